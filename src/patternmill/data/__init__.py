@@ -1,0 +1,1 @@
+"""Baskets and sequences in memory, as integer ids and their labels."""

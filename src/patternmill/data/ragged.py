@@ -1,0 +1,139 @@
+"""The one container for baskets, itemsets, events and the sides of rules."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from patternmill.data.arrays import Array, Counts, Ids, list_array, list_parts, offsets_of, to_arrow, to_numpy
+from patternmill.runtime.compiler import helper, kernel
+
+ID_LIST = pa.large_list(pa.int32())
+DROPPED = -1
+
+
+class Ragged(NamedTuple):
+    """Rows of ids: row r is values[offsets[r]:offsets[r + 1]], and offsets run from 0 to len(values).
+
+    This is Arrow's large-list layout, and kernels take it as it is.
+    """
+
+    offsets: Counts
+    values: Ids
+
+    @classmethod
+    def from_arrow(cls, lists: pa.Array | pa.ChunkedArray) -> "Ragged":
+        offsets, values = list_parts(lists)
+        return cls(offsets, to_numpy(values).astype(np.int32, copy=False))
+
+    @classmethod
+    def from_lists(cls, rows: Iterable[Sequence[int]]) -> "Ragged":
+        """For a handful of rows."""
+        rows = list(rows)
+        lengths = np.array([len(row) for row in rows], np.int64)
+        return cls(offsets_of(lengths), np.array([value for row in rows for value in row], np.int32))
+
+    @classmethod
+    def group(cls, row_of: Ids, values: Ids, n_rows: int) -> "Ragged":
+        """Gather each value into the row that `row_of` names, keeping their order."""
+        grouped = cls(np.zeros(n_rows + 2, np.int64), np.empty(len(values), np.int32))
+        _group(row_of, values, grouped)
+        return cls(grouped.offsets[:-1], grouped.values)
+
+    def to_arrow(self) -> pa.LargeListArray:
+        return list_array(self.offsets, to_arrow(self.values))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.offsets) - 1
+
+    def lengths(self) -> Counts:
+        return np.diff(self.offsets)
+
+    def owners(self) -> Ids:
+        """The row of each value."""
+        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.lengths())
+
+    def row_sums(self, per_value: Array) -> Counts:
+        """Sum a whole number, or a flag, for each value over its row."""
+        return np.diff(offsets_of(per_value)[self.offsets])
+
+    def take(self, rows: Array) -> "Ragged":
+        """The rows at these positions, or where this mask is true."""
+        lists = self.to_arrow()
+        return Ragged.from_arrow((lists.filter if rows.dtype == np.bool_ else lists.take)(to_arrow(rows)))
+
+    def transpose(self, n_ids: int) -> "Ragged":
+        """For each id, the rows that hold it, rising."""
+        return Ragged.group(self.values, self.owners(), n_ids)
+
+    def value_counts(self, n_ids: int, weights: Counts | None = None) -> Counts:
+        """How often each id occurs; with weights, the summed weight of its rows."""
+        counts = np.zeros(n_ids, np.int64)
+        _count_values(self, np.empty(0, np.int64) if weights is None else weights, counts)
+        return counts
+
+    def recode(self, new_ids: Ids) -> "Ragged":
+        """Replace each id by new_ids[id], leaving out DROPPED and repeats. Every row comes out rising."""
+        recoded = Ragged(np.empty_like(self.offsets), np.empty_like(self.values))
+        last_row = np.full(int(new_ids.max(initial=DROPPED)) + 1, -1, np.int64)
+        _recode(self, new_ids, last_row, recoded)
+        return Ragged(recoded.offsets, recoded.values[: recoded.offsets[-1]])
+
+
+@kernel
+def _group(row_of: Ids, values: Ids, grouped: Ragged) -> None:
+    """A counting sort. offsets[r + 1] is row r's write cursor, which ends where row r + 1 starts."""
+    offsets = grouped.offsets
+    for row in row_of:
+        offsets[row + 2] += 1
+    for row in range(2, len(offsets)):
+        offsets[row] += offsets[row - 1]
+    for position in range(len(values)):
+        cursor = np.uint64(row_of[position] + 1)
+        grouped.values[np.uint64(offsets[cursor])] = values[position]
+        offsets[cursor] += 1
+
+
+@kernel
+def _count_values(rows: Ragged, weights: Counts, counts: Counts) -> None:
+    if len(weights) == 0:
+        for value in rows.values:
+            counts[np.uint32(value)] += 1
+    for row in range(len(weights)):
+        for value in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
+            counts[np.uint32(value)] += weights[row]
+
+
+@kernel
+def _recode(rows: Ragged, new_ids: Ids, last_row: Counts, recoded: Ragged) -> None:
+    end = 0
+    recoded.offsets[0] = 0
+    for row in range(len(rows.offsets) - 1):
+        start = end
+        for value in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
+            new_id = new_ids[np.uint32(value)]
+            if new_id != DROPPED and last_row[np.uint32(new_id)] != row:
+                last_row[np.uint32(new_id)] = row
+                recoded.values[np.uint64(end)] = new_id
+                end += 1
+        sort_ids(recoded.values[start:end])
+        recoded.offsets[row + 1] = end
+
+
+@helper
+def sort_ids(ids: Array) -> None:
+    """Shell sort: insertion sort on the short rows that are usual, and far from quadratic on long ones."""
+    gap = 1
+    while gap * 24 < len(ids):
+        gap = gap * 9 // 4 + 2
+    while gap > 0:
+        for position in range(gap, len(ids)):
+            moving = ids[np.uint64(position)]
+            hole = position
+            while hole >= gap and ids[np.uint64(hole - gap)] > moving:
+                ids[np.uint64(hole)] = ids[np.uint64(hole - gap)]
+                hole -= gap
+            ids[np.uint64(hole)] = moving
+        gap = 0 if gap == 1 else max((gap - 1) * 4 // 9, 1)

@@ -1,0 +1,1 @@
+"""Frequent itemsets: the tuned miner, the published algorithms and the result type."""

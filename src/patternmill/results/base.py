@@ -1,0 +1,210 @@
+"""The verbs that every result has."""
+
+import collections
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+
+from patternmill.data.arrays import (
+    Array,
+    Counts,
+    Ids,
+    Mask,
+    list_array,
+    list_parts,
+    single,
+    to_arrow,
+    to_numpy,
+)
+from patternmill.data.labels import Items, Labels, find_ids
+from patternmill.data.ragged import Ragged
+from patternmill.errors import check_choice, check_keywords
+from patternmill.results.ordering import ids_key, join_keys, number_key
+from patternmill.results.store import LocalStore, Store
+from patternmill.runtime.options import check_number, check_whole
+from patternmill.runtime.record import RunRecord
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Patterns as ids and counts. Labels and measures are only worked out for output.
+
+    `n` is the number of baskets or sequences mined. `data` is that data, while the result still has it.
+    """
+
+    store: Store
+    labels: Labels
+    n: int
+    run: RunRecord
+    data: Any = None
+
+    #: The stored columns: lists of ids (the `sides`), then counts.
+    schema: ClassVar[pa.Schema]
+    sides: ClassVar[tuple[str, ...]]
+    #: What one row is called, in the plural.
+    noun: ClassVar[str]
+
+    # Measures
+
+    @property
+    def shown_measures(self) -> tuple[str, ...]:
+        """The columns of the output that follow the sides."""
+        return ("count", "support")
+
+    @property
+    def known_measures(self) -> tuple[str, ...]:
+        """What `sort` and `filter` can go by."""
+        return ("count", "support", "length")
+
+    def measure(self, name: str, part: pa.Table) -> Array:
+        """One of the known measures for these stored rows."""
+        if name == "length":
+            return sum((side_ids(part[side]).lengths() for side in self.sides), np.zeros(len(part), np.int64))
+        counts: Counts = to_numpy(part["count"])
+        return counts if name == "count" else counts / self.n
+
+    # Selecting
+
+    def filter(self, *, include: Items = None, exclude: Items = None, **bounds: float) -> Self:
+        """Keep the rows that hold all of `include`, none of `exclude`, and lie within the bounds.
+
+        A bound is `min_` or `max_` and a measure, as in `min_count=20` or `max_length=3`.
+        """
+        check_keywords(bounds, [f"{end}_{name}" for name in self.known_measures for end in ("min", "max")])
+        limits = {name: check_number(name, bound, -np.inf) for name, bound in bounds.items()}
+        needed, banned = find_ids(self.labels, include, "include"), find_ids(self.labels, exclude, "exclude")
+        keep = functools.partial(self.blank()._passing, needed, banned, limits)
+        return replace(self, store=self.store.transform(keep))
+
+    def _passing(self, needed: Ids, banned: Ids, limits: Mapping[str, float], part: pa.Table) -> pa.Table:
+        passes = np.ones(len(part), np.bool_)
+        for bound, limit in limits.items():
+            values = self.measure(bound[4:], part)
+            passes &= values >= limit if bound.startswith("min") else values <= limit
+        for item in needed:
+            passes &= self._holds_any(np.array([item]), part)
+        if len(banned):
+            passes &= ~self._holds_any(banned, part)
+        return part.filter(to_arrow(passes))
+
+    def _holds_any(self, ids: Ids, part: pa.Table) -> Mask:
+        sides = [side_ids(part[side]) for side in self.sides]
+        held: Mask = np.any([side.row_sums(np.isin(side.values, ids)) for side in sides], axis=0)
+        return held
+
+    def sort(self, *by: str, descending: bool = True) -> Self:
+        """Sort by these measures, and then canonically: count falling, length rising, labels."""
+        for name in by:
+            check_choice("measure", name, self.known_measures)
+        return replace(
+            self, store=self.store.sort(functools.partial(self.blank()._sort_keys, by, descending))
+        )
+
+    def _sort_keys(self, by: tuple[str, ...], descending: bool, part: pa.Table) -> pa.Array:
+        steps = [*((name, descending) for name in by), ("count", True), ("length", False)]
+        numbers = [number_key(self.measure(name, part), falling) for name, falling in steps]
+        return join_keys(numbers + [ids_key(part[side], len(self.labels)) for side in self.sides])
+
+    def head(self, count: int = 10) -> Self:
+        """The first rows."""
+        return replace(self, store=self.store.head(check_whole("head", count, least=0)))
+
+    def holding(self, table: pa.Table) -> Self:
+        """A result like this one, of other stored rows."""
+        return replace(self, store=LocalStore(table))
+
+    def blank(self) -> Self:
+        """This result without its rows or data: light enough to send to every task of a cluster."""
+        return replace(self.holding(empty_table(self.schema)), data=None)
+
+    # Output
+
+    def present(self, part: pa.Table, *, dictionary: bool = True) -> pa.Table:
+        """Stored rows as users see them. With `dictionary` the ids are not copied."""
+        part = part if len(part) else empty_table(self.schema)
+        pieces = [pa.Table.from_batches([batch]) for batch in part.to_batches() if len(batch)] or [part]
+        columns = {
+            side: [_labelled(single(piece[side]), self.labels, dictionary) for piece in pieces]
+            for side in self.sides
+        } | {name: [to_arrow(self.measure(name, piece)) for piece in pieces] for name in self.shown_measures}
+        return pa.Table.from_arrays(list(map(pa.chunked_array, columns.values())), names=list(columns))
+
+    def to_arrow(self) -> pa.Table:
+        return self.present(self.store.collect())
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        return self.present(self.store.collect(), dictionary=False).to_pandas()
+
+    def to_polars(self) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.DataFrame(self.present(self.store.collect(), dictionary=False))
+
+    def __len__(self) -> int:
+        return self.store.count()
+
+    def __iter__(self) -> Iterator[Any]:
+        """A named tuple for each row, with the columns of `to_arrow()` and tuples of labels."""
+        row = _row_type((*self.sides, *self.shown_measures))
+        for part in self.store.parts():
+            shown = self.present(part, dictionary=False)
+            columns = [_as_tuples(single(column)) for column in shown.columns]
+            yield from map(row, *columns)
+
+    def __eq__(self, other: object) -> bool:
+        """The same rows in the same order, from as many baskets or sequences."""
+        if not isinstance(other, type(self)):
+            return NotImplemented
+        mine, theirs = (result.present(result.store.collect(), dictionary=False) for result in (self, other))
+        exact = [*self.sides, "count"]
+        return (
+            self.n == other.n
+            and mine.select(exact).equals(theirs.select(exact))
+            and self.store.collect()
+            .drop_columns(self.sides)
+            .equals(other.store.collect().drop_columns(self.sides))
+        )
+
+
+def empty_table(schema: pa.Schema) -> pa.Table:
+    return pa.Table.from_arrays([pa.nulls(0, column.type) for column in schema], schema=schema)
+
+
+def side_ids(side: pa.Array | pa.ChunkedArray) -> Ragged:
+    """All ids of each row of a side, whether they are one list or a list of events."""
+    offsets, values = list_parts(side)
+    if pa.types.is_integer(values.type):
+        return Ragged(offsets, to_numpy(values))
+    events = Ragged.from_arrow(values)
+    return Ragged(events.offsets[offsets], events.values)
+
+
+def _labelled(ids: pa.Array, labels: Labels, dictionary: bool) -> pa.Array:
+    if pa.types.is_integer(ids.type):
+        return pa.DictionaryArray.from_arrays(ids, labels, safe=False) if dictionary else labels.take(ids)
+    offsets, values = list_parts(ids)
+    return list_array(offsets, _labelled(values, labels, dictionary))
+
+
+def _as_tuples(column: pa.Array) -> list[Any]:
+    if not pa.types.is_large_list(column.type):
+        return list(column.to_pylist())
+    offsets, values = list_parts(column)
+    flat, bounds = tuple(_as_tuples(values)), offsets.tolist()
+    return list(map(flat.__getitem__, map(slice, bounds, bounds[1:])))
+
+
+@functools.cache
+def _row_type(columns: tuple[str, ...]) -> Any:
+    return collections.namedtuple("Row", columns)

@@ -1,0 +1,38 @@
+"""Single machine instructions that Numba has no name for. Only compiled code can call them."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic as _numba_intrinsic
+
+intrinsic = cast(Callable[[Callable[..., Any]], Callable[..., Any]], _numba_intrinsic)
+
+
+@intrinsic
+def popcount(typing_context: Any, word: Any) -> Any:
+    """The number of set bits of a 64-bit word, as int64. A loop of these is vectorised."""
+    return types.int64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def lowest_bit(typing_context: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a 64-bit word, as int64; 64 if none is set."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
+
+    return types.int64(types.uint64), generate
+
+
+@intrinsic
+def stop_requested(typing_context: Any, stop: Any) -> Any:
+    """Whether `Work.stop` is raised. The load is atomic: a plain one would be hoisted out of its loop."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flag = context.make_array(stop)(context, builder, args[0]).data
+        value = builder.load_atomic(flag, "monotonic", 1, typ=ir.IntType(8))
+        return builder.icmp_unsigned("!=", value, ir.Constant(ir.IntType(8), 0))
+
+    return types.boolean(stop), generate

@@ -1,0 +1,38 @@
+"""Checks on the numbers that users give as options."""
+
+import functools
+import inspect
+import math
+import numbers
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from patternmill.errors import OptionError, check_keywords
+
+Parameters = ParamSpec("Parameters")
+Returned = TypeVar("Returned")
+
+
+def check_whole(option: str, value: object, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise OptionError(f"{option} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_number(option: str, value: object, least: float = 0, most: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+        allowed = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise OptionError(f"{option} must be a number {allowed}, not {value!r}.")
+    return float(value)
+
+
+def refuses_unknown_keywords(function: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
+    """Answer a misspelt keyword with an OptionError that suggests the nearest one."""
+    known = [name for name in inspect.signature(function).parameters if name != "self"]
+
+    @functools.wraps(function)
+    def checked(*args: Parameters.args, **keywords: Parameters.kwargs) -> Returned:
+        check_keywords(keywords, known)
+        return function(*args, **keywords)
+
+    return checked
