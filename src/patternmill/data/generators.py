@@ -16,6 +16,7 @@ import pyarrow as pa
 from patternmill.data.arrays import Counts, Floats, Ids, Words, list_array, offsets_of
 from patternmill.data.baskets import Baskets
 from patternmill.data.ragged import Ragged
+from patternmill.data.sequences import Sequences
 from patternmill.errors import OptionError
 from patternmill.runtime.compiler import inline, kernel
 from patternmill.runtime.options import check_number, check_whole
@@ -144,6 +145,9 @@ class QuestSequences(Quest):
     @property
     def row_items(self) -> float:
         return self.length * self.event_length
+
+    def to_sequences(self) -> Sequences:
+        return Sequences.from_arrow(self.to_arrow())
 
     @functools.cached_property
     def _pools(self) -> tuple[Pool, Pool]:
