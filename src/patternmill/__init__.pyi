@@ -16,11 +16,11 @@ from .itemsets.algorithms import AprioriS as AprioriS
 from .itemsets.algorithms import AprioriTR as AprioriTR
 from .itemsets.api import count_itemsets as count_itemsets
 from .itemsets.api import mine_itemsets as mine_itemsets
-from .itemsets.api import mine_rules as mine_rules
 from .itemsets.api import stream_itemsets as stream_itemsets
-from .itemsets.api import stream_rules as stream_rules
 from .itemsets.exploration import explore as explore
 from .itemsets.result import Itemsets as Itemsets
+from .itemsets.rule_mining import mine_rules as mine_rules
+from .itemsets.rule_mining import stream_rules as stream_rules
 from .itemsets.subset_counts import SubsetCounts as SubsetCounts
 from .itemsets.subset_counts import count_subsets as count_subsets
 from .loading import load as load

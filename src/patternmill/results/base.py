@@ -151,6 +151,34 @@ class Result:
 
         return pl.DataFrame(self.present(self.store.collect(), dictionary=False))
 
+    def to_spark(self) -> Any:
+        """A Spark DataFrame. A result on a cluster stays there."""
+        from patternmill.results.cluster import to_spark
+
+        return to_spark(self)
+
+    def write(self, target: Any, **options: Any) -> None:
+        """Write to a file, in the format that its extension names. `pm.load` reads Parquet back."""
+        from patternmill.results.storage import write_result
+
+        write_result(self, target, **options)
+
+    def plot(self, *args: Any, **options: Any) -> Any:
+        """A Plotly figure."""
+        from patternmill.report.plots import plot
+
+        return plot(self, *args, **options)
+
+    def __repr__(self) -> str:
+        from patternmill.results.display import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from patternmill.results.display import as_html
+
+        return as_html(self)
+
     def __len__(self) -> int:
         return self.store.count()
 

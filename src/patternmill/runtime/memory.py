@@ -28,7 +28,10 @@ def format_size(count: float) -> str:
 
 
 def default_memory_limit() -> int:
-    """Half of what the machine, the container and the process's own limits have left."""
+    """A quarter of what the machine, the container and the process's own limits have left.
+
+    The rest is room to use a result: sorting one holds it about three times over.
+    """
     import psutil
 
     process = psutil.Process()
@@ -41,4 +44,4 @@ def default_memory_limit() -> int:
         for resource, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
             if (cap := process.rlimit(resource)[0]) != psutil.RLIM_INFINITY:
                 room.append(cap - taken)
-    return max(int(min(room)), 0) // 2
+    return max(int(min(room)) // 4, 1)

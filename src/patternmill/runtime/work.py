@@ -1,11 +1,12 @@
 """The resources of one call: its threads, memory limit, progress bar and stop flag."""
 
+import contextlib
 import functools
 import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -47,6 +48,21 @@ class Work:
         part = Work(max(self.threads // parts, 1), max(self.memory_limit // parts, 1), progress=False)
         part.stop = self.stop
         return part
+
+    def renewed(self) -> "Work":
+        """The same resources under a new stop flag: a work that was stopped stays stopped."""
+        return Work(self.threads, self.memory_limit, self.progress)
+
+    @contextlib.contextmanager
+    def trial(self, seconds: float) -> Iterator["Work"]:
+        """A quiet, renewed work that raises Stopped once this time has passed."""
+        trial = Work(self.threads, self.memory_limit, progress=False)
+        alarm = threading.Timer(seconds, trial.stop.fill, [1])
+        alarm.start()
+        try:
+            yield trial
+        finally:
+            alarm.cancel()
 
     def check(self) -> None:
         """Call after a kernel that takes `stop`: what it left behind is incomplete."""
