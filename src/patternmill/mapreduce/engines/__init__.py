@@ -1,0 +1,1 @@
+"""The engines that run jobs. An engine knows no algorithm."""

@@ -1,0 +1,217 @@
+"""What all engines share: settings, planning a job, and the record of its run."""
+
+import copy
+import functools
+import itertools
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from patternmill.data.arrays import single, to_arrow
+from patternmill.errors import OptionError
+from patternmill.mapreduce.dataset import Dataset
+from patternmill.mapreduce.job import MAIN, SHUFFLE, Batches, Job, Size, Task, TaskReport
+from patternmill.mapreduce.keys import keys_to_arrow, order_keys
+from patternmill.mapreduce.partitioners import Hash, Range
+from patternmill.mapreduce.parts import BYTES_WRITTEN, ROWS_WRITTEN, PartFiles
+from patternmill.mapreduce.sources import Source, Split, TableSource
+from patternmill.mapreduce.tables import as_table
+from patternmill.runtime.options import check_whole
+from patternmill.runtime.record import Round
+from patternmill.runtime.work import Work
+
+_SPLIT_BYTES = 128 << 20
+_LEAST_TASK_BYTES = 1 << 18
+_MOST_REDUCERS = 4096
+_SAMPLES_PER_PARTITION = 100
+_SAMPLE = pa.schema([("key", pa.large_binary())])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The main output of a job, its named outputs, and how it went."""
+
+    output: Dataset
+    named: dict[str, Dataset]
+    round: Round
+    tasks: tuple[TaskReport, ...]
+
+    @property
+    def counters(self) -> Counter[str]:
+        """A counter that no task touched is 0."""
+        return Counter(self.round.counters)
+
+
+class Plan(NamedTuple):
+    """A checked job whose partitioner is settled. An input is a Source, a Dataset or the engine's own kind."""
+
+    job: Job
+    inputs: Sequence[Any]
+    beside: Mapping[str, Dataset]
+    into: PartFiles | None
+
+    @property
+    def reducers(self) -> int:
+        return (self.job.partitioner and self.job.partitioner.partitions) or 0
+
+    def partitions_of(self, output: str, maps: int) -> int:
+        return self.reducers if self.job.shuffles and output not in self.job.map_outputs else maps
+
+
+class Engine(ABC):
+    """Runs jobs. It chooses the numbers of `splits` and `reducers` from the data unless they are given.
+
+    With `force_shuffle`, algorithms take no shortcut for data that fits one task.
+    """
+
+    name: ClassVar[str]
+    #: Whether tasks run in other processes, so that datasets live there too.
+    remote: ClassVar[bool] = True
+
+    def __init__(
+        self, *, splits: int | None = None, reducers: int | None = None, force_shuffle: bool = False
+    ) -> None:
+        self.splits = None if splits is None else check_whole("splits", splits)
+        self.reducers = None if reducers is None else check_whole("reducers", reducers)
+        self.force_shuffle = force_shuffle
+        self._work: Work | None = None
+
+    @property
+    def work(self) -> Work:
+        """The resources of the call that this engine serves."""
+        return self._work or Work()
+
+    def using(self, work: Work) -> Self:
+        """This engine, for one call."""
+        bound = copy.copy(self)
+        bound._work = work
+        return bound
+
+    @property
+    @abstractmethod
+    def slots(self) -> int:
+        """How many tasks run at once."""
+
+    @property
+    @abstractmethod
+    def task_memory(self) -> int:
+        """The bytes that one task may take."""
+
+    @abstractmethod
+    def _execute(self, plan: Plan) -> tuple[dict[str, Dataset], Sequence[TaskReport]]:
+        """Run all tasks. Returns a dataset for each of `plan.job.schemas`, and each task's report once."""
+
+    def run(
+        self,
+        job: Job,
+        data: Any,
+        *,
+        beside: Mapping[str, Dataset] | None = None,
+        into: PartFiles | None = None,
+    ) -> Outcome:
+        """Run a job on a table, a source, a dataset or a list of them.
+
+        Each map task also gets its partition of the datasets `beside` the input. With `into`, the main
+        output goes straight to files.
+        """
+        started = time.perf_counter()
+        engine = self if self._work and not self._work.stop[0] else self.using(self._fresh_work())
+        inputs = [engine._as_input(one) for one in (data if isinstance(data, list) else [data])]
+        plan = Plan(job, inputs, dict(beside or {}), into)
+        _check_beside(plan)
+        datasets, reports = engine._execute(engine._settled(plan) if job.shuffles else plan)
+        counters: Counter[str] = Counter()
+        for report in reports:
+            counters.update(report.counters)
+        if into:
+            counters[ROWS_WRITTEN], counters[BYTES_WRITTEN] = _total(reports, MAIN)
+        seconds = time.perf_counter() - started
+        record = Round(job.name, seconds, None, *_total(reports, SHUFFLE), dict(counters))
+        return Outcome(datasets.pop(MAIN), datasets, record, tuple(reports))
+
+    def _fresh_work(self) -> Work:
+        """A stop flag stays up, so work after a failure or Ctrl-C needs a new one."""
+        work = self.work
+        return Work(work.threads, work.memory_limit, work.progress)
+
+    def _as_input(self, data: Any) -> Any:
+        if isinstance(data, pa.Table | pa.RecordBatch):
+            return TableSource(as_table(data))
+        if isinstance(data, Dataset) and data.engine.name != self.name:
+            raise OptionError(
+                f"The {self.name} engine cannot read a dataset of the {data.engine.name} engine."
+            )
+        if isinstance(data, Dataset) or callable(getattr(type(data), "splits", None)):
+            return data
+        raise OptionError(
+            f"The {self.name} engine reads an Arrow table, a source or a dataset, not {type(data).__name__}."
+        )
+
+    def _splits_of(self, source: Source) -> Sequence[Split]:
+        return source.splits(self.splits or self._tasks_for(_bytes_in(source), _SPLIT_BYTES))
+
+    def _tasks_for(self, nbytes: int | None, most_bytes: int) -> int:
+        """Enough tasks to keep each within `most_bytes`, in whole waves, but none for a trifle."""
+        if nbytes is None:
+            return self.slots
+        waves = -(-nbytes // (most_bytes * self.slots))
+        return max(min(waves * self.slots, nbytes // min(_LEAST_TASK_BYTES, most_bytes)), 1)
+
+    def _settled(self, plan: Plan) -> Plan:
+        partitioner = plan.job.partitioner or Hash()
+        partitions = partitioner.partitions or self.reducers or self._reducers_for(plan)
+        partitioner = replace(partitioner, partitions=check_whole("partitions", partitions))
+        if isinstance(partitioner, Range) and partitioner.bounds is None and partitions > 1:
+            partitioner = replace(partitioner, bounds=self._sample_bounds(plan, partitions))
+        return plan._replace(job=replace(plan.job, partitioner=partitioner))
+
+    def _reducers_for(self, plan: Plan) -> int:
+        sizes = [_bytes_in(source) for source in plan.inputs]
+        nbytes = plan.job.shuffle_bytes or (None if None in sizes else sum(filter(None, sizes)))
+        return min(self._tasks_for(nbytes, self._partition_bytes), _MOST_REDUCERS)
+
+    @property
+    def _partition_bytes(self) -> int:
+        """The size to aim for: one that a task can sort in memory, with room for skew."""
+        return max(min(self.task_memory // 8, _SPLIT_BYTES), 1)
+
+    def _sample_bounds(self, plan: Plan, partitions: int) -> pa.Array:
+        """Keys that cut a sample of the mappers' output into equal parts."""
+        sampler = functools.partial(_sample_keys, replace(plan.job, side=None), partitions)
+        job = Job(f"sample for {plan.job.name}", _SAMPLE, sampler, side=plan.job.side)
+        keys = single(self._execute(plan._replace(job=job, into=None))[0][MAIN].collect()["key"])
+        cuts = np.arange(1, partitions if len(keys) else 1) * len(keys) // partitions
+        return keys.take(pc.sort_indices(keys).take(to_arrow(cuts)))
+
+
+def _sample_keys(job: Job, partitions: int, batches: Batches, task: Task) -> Iterator[pa.Table]:
+    """Evenly spaced keys of what the mapper makes of a split's first table."""
+    first = itertools.islice(batches, 1)
+    for rows in first if job.map is None else job.map(first, task):
+        if not isinstance(rows, tuple) and len(rows):
+            chosen = np.arange(0, len(rows), max(len(rows) // (_SAMPLES_PER_PARTITION * partitions), 1))
+            keys = order_keys(as_table(rows).take(to_arrow(chosen)), job.sort[: len(job.key)])
+            yield pa.Table.from_arrays([keys_to_arrow(keys)], schema=_SAMPLE)
+
+
+def _bytes_in(source: object) -> int | None:
+    return getattr(source, "nbytes", None)
+
+
+def _total(reports: Sequence[TaskReport], output: str) -> Size:
+    sizes = [report.emitted.get(output, Size()) for report in reports]
+    return Size(sum(size.rows for size in sizes), sum(size.nbytes for size in sizes))
+
+
+def _check_beside(plan: Plan) -> None:
+    for name, dataset in plan.beside.items():
+        main = plan.inputs[0]
+        if len(plan.inputs) > 1 or not isinstance(main, Dataset) or main.partitions != dataset.partitions:
+            raise OptionError(f"{name!r} can only go beside one dataset of {dataset.partitions} partitions.")

@@ -1,0 +1,60 @@
+"""Which reducer a row goes to."""
+
+import bisect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from patternmill.data.arrays import Ids, to_numpy
+from patternmill.errors import InputError
+from patternmill.mapreduce.grouping import hash_keys
+from patternmill.mapreduce.keys import equality_keys, keys_to_arrow, order_keys
+
+
+@dataclass(frozen=True)
+class Hash:
+    """By a hash of the key. The engine chooses the number of partitions unless it is given."""
+
+    partitions: int | None = None
+    needs_key: ClassVar[bool] = True
+
+    def assign(self, rows: pa.Table, key: Sequence[str], sort: Sequence[str]) -> Ids:
+        hashes = hash_keys(equality_keys(rows, key))
+        return ((hashes >> 32) * np.uint64(self.partitions or 1) >> 32).astype(np.int32)
+
+
+@dataclass(frozen=True)
+class Range:
+    """By ranges of the key, so that the sorted partitions follow each other. The engine samples `bounds`."""
+
+    partitions: int | None = None
+    bounds: pa.Array | None = None
+    needs_key: ClassVar[bool] = True
+
+    def assign(self, rows: pa.Table, key: Sequence[str], sort: Sequence[str]) -> Ids:
+        bounds = [] if self.bounds is None else self.bounds.to_pylist()
+        keys = keys_to_arrow(order_keys(rows, sort[: len(key)])).to_pylist()
+        return np.array([bisect.bisect_right(bounds, key) for key in keys], np.int32)
+
+
+@dataclass(frozen=True)
+class ByColumn:
+    """To the partition whose number a column holds."""
+
+    column: str
+    partitions: int
+    needs_key: ClassVar[bool] = False
+
+    def assign(self, rows: pa.Table, key: Sequence[str], sort: Sequence[str]) -> Ids:
+        column = rows[self.column]
+        if pa.types.is_integer(column.type) and not column.null_count:
+            numbers = to_numpy(column)
+            if numbers.min() >= 0 and numbers.max() < self.partitions:
+                return numbers.astype(np.int32, copy=False)
+        raise InputError(f"The column {self.column!r} must hold partitions from 0 to {self.partitions - 1}.")
+
+
+Partitioner: TypeAlias = Hash | Range | ByColumn
