@@ -1,0 +1,108 @@
+"""The report: one HTML page that holds its own scripts, styles and data."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jinja2
+from plotly.offline import get_plotlyjs
+
+from patternmill import __version__
+from patternmill.data.baskets import Baskets
+from patternmill.data.sequences import Sequences
+from patternmill.report.chart import NARROW, WIDE, Chart, extent, is_rules, ranking, top_rows
+from patternmill.report.charts import item_bars, pattern_bars, rule_scatter
+from patternmill.report.flow import path_flow
+from patternmill.report.network import rule_network
+from patternmill.report.sentences import sentence
+from patternmill.results.base import Result
+from patternmill.results.display import event_text, is_sequential, label_text, options_in_force, row_noun
+from patternmill.runtime.wording import printable
+
+MOST_TABLE_ROWS = 10_000
+
+
+def render_page(results: Sequence[Result], title: str) -> str:
+    """A page on one or more results of the same data."""
+    first = results[0]
+    data = first.data if isinstance(first.data, Baskets | Sequences) else None
+    options = {name: value for result in results for name, value in options_in_force(result).items()}
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("patternmill.report", "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return templates.get_template("page.html").render(
+        title=printable(title),
+        row_noun=row_noun(first),
+        options={name.replace("_", " "): _option_text(value) for name, value in options.items()},
+        figures=_key_figures(data, results),
+        panels=_panels(data, [result for result in results if len(result)]),
+        tables=[_table(result) for result in results],
+        plotly=get_plotlyjs(),
+        version=__version__,
+    )
+
+
+def _option_text(value: object) -> str:
+    return ", ".join(map(label_text, value)) if isinstance(value, list) else printable(str(value))
+
+
+def _key_figures(data: Baskets | Sequences | None, results: Sequence[Result]) -> dict[str, str]:
+    first = results[0]
+    figures = {row_noun(first): f"{first.n:,}", "distinct items": f"{len(first.labels):,}"}
+    if isinstance(data, Baskets):
+        figures["items in a basket"] = f"{len(data.rows.values) / max(len(data), 1):,.1f}"
+    if isinstance(data, Sequences):
+        figures["events in a sequence"] = f"{data.n_events / max(len(data), 1):,.1f}"
+    if data is not None and data.origin.rows_left_out:
+        figures["rows left out"] = f"{data.origin.rows_left_out:,}"
+    return figures | {result.noun: f"{len(result):,}" for result in results}
+
+
+def _panels(data: Baskets | Sequences | None, results: Sequence[Result]) -> list[dict[str, Any]]:
+    panels = []
+    if isinstance(data, Sequences) and data.n_events:
+        panels.append(_wide_panel(path_flow, data))
+    if data is not None and data.n_items:
+        panels.append(_panel(item_bars(data)))
+    for result in results:
+        if is_rules(result):
+            panels += [_panel(rule_scatter(result)), _wide_panel(rule_network, result)]
+        elif len(combinations := result.filter(min_length=2)):
+            panels.append(_panel(pattern_bars(combinations, noun=f"multi-item {result.noun}")))
+    return panels
+
+
+def _panel(*variants: Chart) -> dict[str, Any]:
+    drawn = [{"note": chart.note} | chart.figure() for chart in variants]
+    return {"title": variants[0].title, "wide": len(variants) > 1, "variants": drawn}
+
+
+def _wide_panel(draw: Callable[..., Chart], subject: object) -> dict[str, Any]:
+    """A chart that spans the page, in one layout for desktops and one for phones."""
+    return _panel(draw(subject, width=WIDE), draw(subject, width=NARROW))
+
+
+def _table(result: Result) -> dict[str, Any]:
+    rows = top_rows(result, MOST_TABLE_ROWS)
+    measures = ["count", "support", *(["confidence", "lift"] if is_rules(result) else [])]
+    return {
+        "noun": result.noun,
+        "note": extent(len(rows), len(result), result.noun, ranking(result)),
+        "rules": is_rules(result),
+        "ordered": is_sequential(result),
+        "measures": measures,
+        "ranking": ranking(result),
+        "rows": [
+            {"sides": list(map(_chips, row[: len(result.sides)])), "sentence": sentence(result, row)}
+            | {name: getattr(row, name) for name in measures}
+            for row in rows
+        ],
+    }
+
+
+def _chips(side: Sequence[Any]) -> list[str]:
+    return [event_text(part) if isinstance(part, tuple) else printable(str(part)) for part in side]
