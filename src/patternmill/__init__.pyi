@@ -6,6 +6,8 @@ from .errors import OptionError as OptionError
 from .errors import OutputError as OutputError
 from .errors import PatternmillError as PatternmillError
 from .errors import TooManyPatterns as TooManyPatterns
+from .exploration import Exploration as Exploration
+from .exploration import explore as explore
 from .formats.baskets import read_baskets as read_baskets
 from .formats.baskets import scan_baskets as scan_baskets
 from .formats.sequences import read_sequences as read_sequences
@@ -14,10 +16,10 @@ from .itemsets.algorithms import Apriori as Apriori
 from .itemsets.algorithms import AprioriPMR as AprioriPMR
 from .itemsets.algorithms import AprioriS as AprioriS
 from .itemsets.algorithms import AprioriTR as AprioriTR
+from .itemsets.algorithms import Auto as Auto
 from .itemsets.api import count_itemsets as count_itemsets
 from .itemsets.api import mine_itemsets as mine_itemsets
 from .itemsets.api import stream_itemsets as stream_itemsets
-from .itemsets.exploration import explore as explore
 from .itemsets.result import Itemsets as Itemsets
 from .itemsets.rule_mining import mine_rules as mine_rules
 from .itemsets.rule_mining import stream_rules as stream_rules
@@ -28,6 +30,7 @@ from .mapreduce.engines.hadoop import HadoopEngine as HadoopEngine
 from .mapreduce.engines.local import LocalEngine as LocalEngine
 from .mapreduce.engines.mongodb import MongoEngine as MongoEngine
 from .mapreduce.engines.spark import SparkEngine as SparkEngine
+from .results.stream import ResultStream as ResultStream
 from .rules.result import Rules as Rules
 from .runtime.record import RunRecord as RunRecord
 from .sequences.algorithms import DSPDBV as DSPDBV

@@ -1,4 +1,4 @@
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import combinations
 
 
@@ -20,12 +20,17 @@ def itemsets(
     frequent = {items: count for items, count in counts.items() if count >= min_count}
     counts[()] = len(baskets)
 
+    # Counts only fall as a set grows, so the sets one item away decide for all others.
+    above, below = defaultdict(list), defaultdict(list)
+    for items, count in frequent.items():
+        for subset in combinations(items, len(items) - 1):
+            above[subset].append(count)
+            below[items].append(counts[subset])
+
     def is_of_kind(items, count):
-        above = (other for superset, other in frequent.items() if set(items) < set(superset))
-        below = (counts[subset] for size in range(len(items)) for subset in combinations(items, size))
         if kind == "maximal":
-            return not any(above)
-        return kind == "all" or count not in (above if kind == "closed" else below)
+            return not above[items]
+        return kind == "all" or count not in (above if kind == "closed" else below)[items]
 
     chosen = [
         (items, count)

@@ -10,7 +10,7 @@ import numpy as np
 
 from patternmill.data.arrays import Ids
 from patternmill.data.labels import Items, Labels, as_items, find_ids
-from patternmill.errors import OptionError, check_choice
+from patternmill.errors import OptionError, check_choice, check_keywords
 from patternmill.runtime.options import check_whole
 
 UNLIMITED = 2**31 - 1
@@ -46,6 +46,11 @@ class Query:
     max_length: int | None = None
     include: Items = None
     exclude: Items = None
+
+    @classmethod
+    def of(cls, kinds: Collection[str], **keywords: Any) -> "Query":
+        check_keywords(keywords, [option.name for option in fields(cls)])
+        return cls(**keywords).check(kinds)
 
     def check(self, kinds: Collection[str]) -> "Query":
         """Refuse what is wrong whatever the data, before any is read."""

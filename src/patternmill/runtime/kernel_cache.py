@@ -43,12 +43,11 @@ def _announce_compiling(outlook: str) -> None:
 
 @functools.cache
 def _source_digest(module: str) -> bytes:
-    """Covers a module that holds compiled code, and every such module that it imports from."""
+    """Covers a module that holds compiled code, what it imports from, and so on through compiled code."""
     file = importlib.resources.files("patternmill") / f"{module.partition('.')[2].replace('.', '/')}.py"
     source = file.read_bytes() if file.is_file() else b""
-    if not _DECORATED.search(source) and module != "patternmill.runtime.compiler":
-        return b""
-    imported = b"".join(_source_digest(name.decode()) for name in _PACKAGE_IMPORT.findall(source))
+    imports = _PACKAGE_IMPORT.findall(source) if _DECORATED.search(source) else []
+    imported = b"".join(_source_digest(name.decode()) for name in imports)
     return hashlib.sha256(source + imported).digest()
 
 

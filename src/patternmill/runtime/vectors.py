@@ -1,0 +1,114 @@
+"""Loops over whole vector registers, for runs too short for LLVM to vectorise by itself.
+
+They are written as LLVM vectors of 512 bits, which it splits to fit whatever the host has. Each
+touches whole blocks, so callers pad their arrays. Only compiled code can call them.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from patternmill.runtime.intrinsics import intrinsic
+
+WORDS_A_BLOCK = 8
+IDS_A_BLOCK = 16
+
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_WORDS, _IDS = ir.VectorType(_INT64, WORDS_A_BLOCK), ir.VectorType(_INT32, IDS_A_BLOCK)
+
+
+class _Blocks:
+    """Loads and stores at any position of an array, with bounds checks when Numba's are on."""
+
+    def __init__(self, context: Any, builder: Any, array_type: Any, array: Any, vector: Any) -> None:
+        self._context, self._builder, self._vector = context, builder, vector
+        self._array = context.make_array(array_type)(context, builder, array)
+
+    def _address(self, start: Any, step: Any) -> Any:
+        builder = self._builder
+        position = builder.add(start, step)
+        if self._context.enable_boundscheck:
+            for edge in (position, builder.add(position, _INT64(self._vector.count - 1))):
+                cgutils.do_boundscheck(self._context, builder, edge, self._array.nitems)
+        return builder.bitcast(builder.gep(self._array.data, [position]), self._vector.as_pointer())
+
+    def load(self, start: Any, step: Any) -> Any:
+        return self._builder.load(self._address(start, step), align=4, typ=self._vector)
+
+    def store(self, block: Any, start: Any, step: Any) -> None:
+        self._builder.store(block, self._address(start, step), align=4)
+
+
+def _call(builder: Any, name: str, returned: Any, *args: Any) -> Any:
+    signature = ir.FunctionType(returned, [argument.type for argument in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    single = builder.insert_element(_IDS(None), value, _INT32(0))
+    return builder.shuffle_vector(single, single, _IDS(None))
+
+
+def _ids_before(builder: Any, block: Any, step: Any, length: Any) -> Any:
+    """The block, with the greatest id in every lane from `length` on."""
+    left = _spread(builder, builder.trunc(builder.sub(length, step), _INT32))
+    inside = builder.icmp_signed("<", _IDS(list(range(IDS_A_BLOCK))), left)
+    return builder.select(inside, block, _IDS([2**31 - 1] * IDS_A_BLOCK))
+
+
+@intrinsic
+def and_count(
+    typing_context: Any, words: Any, left: Any, right: Any, target: Any, shifts: Any, width: Any
+) -> Any:
+    """AND two runs of `width` words into a third, and sum popcount << shift. All lie in `words`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        blocks = _Blocks(context, builder, words, args[0], _WORDS)
+        left, right, target, shifts, width = args[1:]
+        sums = cgutils.alloca_once_value(builder, _WORDS(None))
+        with cgutils.for_range_slice(builder, _INT64(0), width, _INT64(WORDS_A_BLOCK)) as (step, _):
+            both = builder.and_(blocks.load(left, step), blocks.load(right, step))
+            blocks.store(both, target, step)
+            counts = builder.shl(_call(builder, "llvm.ctpop.v8i64", _WORDS, both), blocks.load(shifts, step))
+            builder.store(builder.add(builder.load(sums), counts), sums)
+        return _call(builder, "llvm.vector.reduce.add.v8i64", _INT64, builder.load(sums))
+
+    return types.int64(words, *[types.int64] * 5), generate
+
+
+@intrinsic
+def insert_id(typing_context: Any, ids: Any, source: Any, length: Any, new_id: Any, target: Any) -> Any:
+    """Copy the rising run ids[source:source + length] to `target`, with `new_id` in its place.
+
+    Lane j becomes max(old[j - 1], min(old[j], new_id)), which needs no branch. `target` may be `source`.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        blocks = _Blocks(context, builder, ids, args[0], _IDS)
+        source, length, new_id, target = args[1:]
+        earlier = cgutils.alloca_once_value(builder, _IDS(None))
+        one_lane_up = _IDS(list(range(IDS_A_BLOCK - 1, 2 * IDS_A_BLOCK - 1)))
+        end = builder.add(length, _INT64(1))
+        with cgutils.for_range_slice(builder, _INT64(0), end, _INT64(IDS_A_BLOCK)) as (step, _):
+            old = _ids_before(builder, blocks.load(source, step), step, length)
+            shifted = builder.shuffle_vector(builder.load(earlier), old, one_lane_up)
+            capped = _call(builder, "llvm.smin.v16i32", _IDS, old, _spread(builder, new_id))
+            blocks.store(_call(builder, "llvm.smax.v16i32", _IDS, shifted, capped), target, step)
+            builder.store(old, earlier)
+
+    return types.none(ids, types.int64, types.int64, types.int32, types.int64), generate
+
+
+@intrinsic
+def copy_ids(typing_context: Any, ids: Any, source: Any, length: Any, into: Any, target: Any) -> Any:
+    """Copy ids[source:source + length], and the rest of its last block, to into[target:]."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        reading = _Blocks(context, builder, ids, args[0], _IDS)
+        writing = _Blocks(context, builder, into, args[3], _IDS)
+        with cgutils.for_range_slice(builder, _INT64(0), args[2], _INT64(IDS_A_BLOCK)) as (step, _):
+            writing.store(reading.load(args[1], step), args[4], step)
+
+    return types.none(ids, types.int64, types.int64, into, types.int64), generate
