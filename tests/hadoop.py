@@ -35,6 +35,13 @@ def local_hadoop(**settings):
         yield HadoopEngine(**settings)
 
 
+def hadoop_engine(request, **settings):
+    """A HadoopEngine that lasts for one test."""
+    lifetime = contextlib.ExitStack()
+    request.addfinalizer(lifetime.close)
+    return lifetime.enter_context(local_hadoop(**settings))
+
+
 def run_example(*arguments):
     """Run one of Hadoop's own examples, such as wordcount or teragen."""
     with _installation():

@@ -1,33 +1,45 @@
-"""HDFS as an Arrow file system, through a client that needs no JVM and no libhdfs.
+"""HDFS as an Arrow file system, through a client that needs no JVM and no libhdfs."""
 
-The client reads Hadoop's configuration from HADOOP_CONF_DIR or HADOOP_HOME.
-"""
+import os
 
 import pyarrow.fs as pafs
 
-from patternmill.errors import InputError
+from patternmill.errors import EngineError, InputError
+from patternmill.formats.hadoop_installation import configuration_folder
 
 try:
     from hdfs_native.fsspec import HdfsFileSystem
 except ImportError as error:
-    raise InputError("Reading HDFS needs the extra 'hadoop': pip install 'patternmill[hadoop]'.") from error
+    raise InputError("HDFS needs hdfs-native, which the extra 'hadoop' installs.") from error
 
 
-class _PlainPaths(HdfsFileSystem):
-    """Takes paths as they are. Its base reads them as URLs, and would cut a name at # or ?."""
-
-    cachable = False  # a cached client would outlive a change of configuration
-
+class _Hdfs(HdfsFileSystem):
     @classmethod
     def _strip_protocol(cls, path: str) -> str:
+        """The base class reads a path as a URL, and would cut a name at # or ?."""
         return path or "/"
+
+    def mv(self, path1: str, path2: str, **_: object) -> None:
+        """Replace the target, as Arrow's other file systems do."""
+        self.client.rename(path1, path2, overwrite=True)
+
+
+def _connect(uri: str) -> tuple[_Hdfs, str]:
+    name_node, _, path = uri.partition("://")[2].partition("/")
+    try:
+        if ":" not in name_node:  # the default file system, or a name service
+            os.environ.setdefault("HADOOP_CONF_DIR", str(configuration_folder()))
+        return _Hdfs(name_node or None), f"/{path}"
+    except (EngineError, RuntimeError, ValueError, OSError) as error:
+        raise InputError(f"Cannot reach {uri}: {error}") from error
 
 
 def open_hdfs(uri: str) -> tuple[pafs.FileSystem, str]:
     """The file system and the path of hdfs://namenode:port/path, or of hdfs:///path on the default one."""
-    authority, _, path = uri.partition("://")[2].partition("/")
-    try:
-        client = _PlainPaths(authority or None)
-    except (RuntimeError, ValueError, OSError) as error:
-        raise InputError(f"Cannot open {uri}: {error}. Is HADOOP_CONF_DIR or HADOOP_HOME set?") from error
-    return pafs.PyFileSystem(pafs.FSSpecHandler(client)), f"/{path}"
+    hdfs, path = _connect(uri)
+    return pafs.PyFileSystem(pafs.FSSpecHandler(hdfs)), path
+
+
+def make_private_folder(uri: str) -> None:
+    hdfs, path = _connect(uri)
+    hdfs.client.mkdirs(path, 0o700, create_parent=True)

@@ -1,0 +1,155 @@
+"""What is particular to Hadoop, on its local job runner. The suite for all engines covers the contract."""
+
+import functools
+import gc
+import signal
+import stat
+import threading
+import time
+import venv
+import zipfile
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import pytest
+
+import patternmill as pm
+from patternmill.mapreduce import ByColumn, Job, Numbers, PartFiles
+from patternmill.mapreduce.engines.hadoop import start
+from patternmill.mapreduce.shipping import package_zip
+from tests.hadoop import hadoop_engine
+from tests.mapreduce.hadoop import jobs
+
+NUMBERS = jobs.table(number=np.arange(1005))
+
+
+@pytest.fixture
+def work_dir(tmp_path):
+    (folder := tmp_path / "work dir").mkdir()
+    return folder
+
+
+@pytest.fixture
+def hadoop(request, work_dir):
+    return functools.partial(hadoop_engine, request, work_dir=work_dir)
+
+
+@pytest.mark.hadoop
+def test_rows_stay_in_a_private_folder_until_nothing_refers_to_them(hadoop, work_dir):
+    done = hadoop(splits=2, reducers=2).run(jobs.count_digits(), NUMBERS)
+    counts = {row["digit"]: row["count"] for row in done.output.collect().to_pylist()}
+    assert counts == {digit: 101 if digit < 5 else 100 for digit in range(10)}
+    assert (done.counters["numbers"], done.round.records_shuffled) == (1005, 20)
+    [folder] = work_dir.iterdir()
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    del done
+    gc.collect()
+    assert not list(work_dir.iterdir())
+
+
+@pytest.mark.hadoop
+def test_rows_reach_the_reducer_that_was_named_in_their_order(hadoop):
+    rows = jobs.table(number=np.arange(3_000_000), to=np.array([0, 32, 0, 34]).repeat(750_000))
+    schema = pa.schema([("number", pa.int64()), ("home", pa.int64())])
+    job = Job("deal", schema, partitioner=ByColumn("to", 35), reduce=jobs.numbers_of_tasks)
+    done = hadoop(splits=2).run(job, rows)
+    assert done.output.collect().equals(rows.sort_by("to").rename_columns(schema.names))
+    assert len(done.tasks) == 37
+
+
+@pytest.mark.hadoop
+def test_a_reducer_may_leave_its_input_unread(hadoop):
+    job = Job("first", NUMBERS.schema, key="number", reduce=jobs.first_table)
+    done = hadoop(splits=2, reducers=1).run(job, jobs.table(number=np.arange(100_000)))
+    assert (done.output.count(), done.round.records_shuffled) == (50_000, 100_000)
+
+
+@pytest.mark.hadoop
+def test_a_failed_job_raises_the_error_of_the_task_and_leaves_nothing(hadoop, work_dir):
+    job = Job("fail", NUMBERS.schema, jobs.fails)
+    with pytest.raises(ZeroDivisionError, match="in task 0") as raised:
+        hadoop().run(job, Numbers(1), into=PartFiles(work_dir / "out"))
+    assert "in fails" in raised.value.__notes__[0]
+    assert not list(work_dir.iterdir())
+
+
+@pytest.mark.hadoop
+def test_ctrl_c_ends_the_tasks_and_leaves_nothing(hadoop, work_dir, tmp_path):
+    started = tmp_path / "pid"
+    engine = hadoop()
+
+    def interrupt():
+        while not started.exists():
+            time.sleep(0.05)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    threading.Thread(target=interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        engine.run(Job("hang", NUMBERS.schema, jobs.hangs, side=str(started)), Numbers(1))
+    pid = int(started.read_text())
+    for task in (process for process in psutil.process_iter(["status"]) if process.pid == pid):
+        assert task.info["status"] == psutil.STATUS_ZOMBIE or not psutil.wait_procs([task], 30)[1]
+    assert not list(work_dir.iterdir())
+
+
+@pytest.mark.hadoop
+def test_a_module_is_shipped(hadoop, tmp_path):
+    (module := tmp_path / "my_answer.py").write_text("ANSWER = 42")
+
+    def answer(batches, task):
+        import my_answer
+
+        task.count("answer", my_answer.ANSWER)
+        return ()
+
+    done = hadoop(modules=[module]).run(Job("import", NUMBERS.schema, answer), Numbers(1))
+    assert done.counters["answer"] == 42
+
+
+@pytest.mark.hadoop
+def test_what_the_workers_lack_is_named(hadoop, tmp_path):
+    venv.create(tmp_path / "bare env", symlinks=True)
+    with pytest.raises(pm.EngineError, match="workers lacks numpy"):
+        hadoop(python=tmp_path / "bare env/bin/python").run(jobs.count_digits(), NUMBERS)
+    with pytest.raises(pm.EngineError, match="workers cannot run .*nowhere"):
+        hadoop(python=tmp_path / "nowhere").run(jobs.count_digits(), NUMBERS)
+
+
+@pytest.mark.hadoop
+def test_a_refusal_by_hadoop_is_passed_on(hadoop):
+    with pytest.raises(pm.EngineError, match="Invalid .*io.sort.mb"):
+        hadoop(properties={"mapreduce.task.io.sort.mb": 9999}).run(jobs.count_digits(), NUMBERS)
+
+
+def test_only_the_same_source_counts_as_installed(tmp_path):
+    (archive := tmp_path / "package.zip").write_bytes(package_zip())
+    assert start.has_package(archive)
+    with zipfile.ZipFile(archive, "a") as newer:
+        newer.writestr("patternmill/newer.py", "")
+    assert not start.has_package(archive)
+
+
+def test_a_missing_installation_is_named(monkeypatch, tmp_path):
+    monkeypatch.delenv("HADOOP_CONF_DIR", raising=False)
+    monkeypatch.delenv("HADOOP_HOME", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(pm.EngineError, match="on the PATH, or set HADOOP_HOME"):
+        pm.HadoopEngine()
+    monkeypatch.setenv("HADOOP_HOME", str(tmp_path))
+    with pytest.raises(pm.EngineError, match="has no bin/hadoop"):
+        pm.HadoopEngine()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"modules": "job.py"}, "list of files"),
+        ({"archives": ["absent.tar.gz#env"]}, "no file absent.tar.gz"),
+        ({"task_memory": "plenty"}, "task_memory must be"),
+        ({"reducer": 2}, "Did you mean 'reducers'"),
+    ],
+)
+def test_bad_settings_are_refused(settings, message):
+    with pytest.raises(pm.OptionError, match=message):
+        pm.HadoopEngine(**settings)
