@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from patternmill.data.arrays import Counts, list_array, list_parts, offsets_of, single, to_arrow, to_numpy
-from patternmill.data.labels import Labels, encode
+from patternmill.data.labels import Labels, encode, vocabulary
+from patternmill.data.python_lists import number_lists
 from patternmill.data.ragged import Ragged
 from patternmill.errors import InputError
 
@@ -54,16 +55,20 @@ class Baskets:
     def from_lists(cls, baskets: Iterable[Iterable[Any]]) -> "Baskets":
         """From Python lists, tuples or sets of labels."""
         rows = baskets if isinstance(baskets, list) else list(baskets)
-        if not {list, tuple} >= set(map(type, rows)):
-            rows = [_as_list(row, number) for number, row in enumerate(rows)]
-        if not rows:
-            return cls.from_arrow(pa.nulls(0, pa.large_list(pa.string())))
         try:
-            return cls.from_arrow(pa.array(rows, from_pandas=True))
-        except (pa.ArrowException, OverflowError) as error:
+            numbered = number_lists(rows)
+            if numbered is None:
+                rows = [_as_list(row, number) for number, row in enumerate(rows)]
+                numbered = number_lists(rows)
+            if numbered is None:
+                return cls.from_arrow(pa.array(rows or [[]], from_pandas=True)[: len(rows)])
+        except (pa.ArrowException, OverflowError, UnicodeError) as error:
             raise InputError(
                 f"Items must all be text, or all be numbers of up to 64 bits: {error}"
             ) from error
+        codes, distinct = numbered
+        ids, labels = vocabulary(distinct)
+        return cls(codes.recode(ids), labels)
 
     def __len__(self) -> int:
         return self.rows.n_rows

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from patternmill.data.arrays import Ids, single, to_arrow, to_numpy
-from patternmill.data.ragged import DROPPED
+from patternmill.data.ragged import DROPPED, Ragged
 from patternmill.errors import InputError, OptionError, suggestion
 
 Labels: TypeAlias = pa.Array
@@ -40,10 +40,9 @@ def number_values(values: pa.Array | pa.ChunkedArray) -> tuple[Ids, pa.Array]:
     if pa.types.is_integer(values.type) and len(values) and not values.null_count:
         numbers = to_numpy(values)
         low, high = int(numbers.min()), int(numbers.max())
-        if low >= 0 and high < min(2 * len(numbers), 2**31):  # small numbers serve as their own codes
+        if low >= 0 and high < min(len(numbers), 2**31):  # small numbers serve as their own codes
             codes = numbers.astype(np.int32, copy=False)
-            unused = np.ones(high + 1, np.bool_)
-            unused[numbers] = False
+            unused = Ragged(np.array([0, len(codes)]), codes).value_counts(high + 1) == 0
             own = to_arrow(np.arange(high + 1, dtype=numbers.dtype))
             return codes, pc.if_else(to_arrow(unused), pa.nulls(high + 1, own.type), own)
     encoded = single(pc.dictionary_encode(values, null_encoding="encode"))

@@ -7,10 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, Counts, Ids, list_array, list_parts, offsets_of, to_arrow, to_numpy
-from patternmill.runtime.compiler import helper, kernel
+from patternmill.runtime.compiler import helper, inline, kernel
+from patternmill.runtime.vectors import IDS_A_BLOCK, copy_ids, count_below
 
 ID_LIST = pa.large_list(pa.int32())
 DROPPED = -1
+_SHORT_ROW = 32 * IDS_A_BLOCK
 
 
 class Ragged(NamedTuple):
@@ -76,9 +78,8 @@ class Ragged(NamedTuple):
 
     def recode(self, new_ids: Ids) -> "Ragged":
         """Replace each id by new_ids[id], leaving out DROPPED and repeats. Every row comes out rising."""
-        recoded = Ragged(np.empty_like(self.offsets), np.empty_like(self.values))
-        last_row = np.full(int(new_ids.max(initial=DROPPED)) + 1, -1, np.int64)
-        _recode(self, new_ids, last_row, recoded)
+        recoded = Ragged(np.empty_like(self.offsets), np.empty(len(self.values) + IDS_A_BLOCK, np.int32))
+        _recode(self, new_ids, np.empty(_SHORT_ROW, np.int32), recoded)
         return Ragged(recoded.offsets, recoded.values[: recoded.offsets[-1]])
 
 
@@ -107,19 +108,40 @@ def _count_values(rows: Ragged, weights: Counts, counts: Counts) -> None:
 
 
 @kernel
-def _recode(rows: Ragged, new_ids: Ids, last_row: Counts, recoded: Ragged) -> None:
-    end = 0
-    recoded.offsets[0] = 0
+def _recode(rows: Ragged, new_ids: Ids, spare: Ids, recoded: Ragged) -> None:
+    end = recoded.offsets[0] = 0
     for row in range(len(rows.offsets) - 1):
-        start = end
+        start, greatest, rising = end, DROPPED, True
         for value in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
-            new_id = new_ids[np.uint32(value)]
-            if new_id != DROPPED and last_row[np.uint32(new_id)] != row:
-                last_row[np.uint32(new_id)] = row
-                recoded.values[np.uint64(end)] = new_id
-                end += 1
-        sort_ids(recoded.values[start:end])
+            new_id = recoded.values[np.uint64(end)] = new_ids[np.uint32(value)]
+            end += new_id != DROPPED
+            rising &= (new_id > greatest) | (new_id == DROPPED)
+            greatest = max(greatest, new_id)
+        if not rising:
+            end = start + _sort_distinct(recoded.values[start:], end - start, spare)
         recoded.offsets[row + 1] = end
+
+
+@inline
+def _sort_distinct(ids: Ids, length: int, spare: Ids) -> int:
+    """Sort ids[:length], drop repeats, and return how many are left."""
+    if length <= _SHORT_ROW:  # an id's place is the number of smaller ones, which takes no branch to find
+        copy_ids(ids, 0, length, spare, 0)
+        places = 0
+        for moving in spare[:length]:
+            place = count_below(spare, length, moving)
+            ids[np.uint64(place)] = moving
+            places += place
+        if places == length * (length - 1) // 2:
+            return length
+        for position in range(length):  # repeats shared a place
+            ids[position] = spare[position]
+    sort_ids(ids[:length])
+    kept = 1
+    for position in range(1, length):
+        ids[kept] = ids[position]
+        kept += ids[kept] != ids[kept - 1]
+    return kept
 
 
 @helper

@@ -24,7 +24,7 @@ from patternmill.runtime.arena import Arena
 from patternmill.runtime.work import Work
 
 _MOST_TASKS = 64
-_ITEMS_A_TASK = 10_000
+_ITEMS_A_TASK = 1000
 _BATCH_ROWS = 1 << 18
 _NO_PREFIX = np.empty(0, np.int32)
 
@@ -104,8 +104,8 @@ def _groups(database: Database, roots: Ids) -> list[Ids]:
         return []
     rows = database.holders.lengths()[roots]
     shares = np.cumsum(rows / rows.sum() + 1 / len(roots))
-    n_tasks = min(_MOST_TASKS, len(database.rows.values) // _ITEMS_A_TASK + 1)
-    cuts = np.unique(np.searchsorted(shares, np.linspace(0, 2, 2 * n_tasks + 1)[:-1])).tolist()
+    n_tasks = min(_MOST_TASKS, int(database.counts.sum()) // _ITEMS_A_TASK + 1)
+    cuts = np.unique(np.searchsorted(shares, np.linspace(0, 2, n_tasks + 1)[:-1])).tolist()
     return [roots[start:end] for start, end in itertools.pairwise([*cuts, len(roots)])]
 
 

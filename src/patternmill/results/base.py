@@ -16,6 +16,7 @@ from patternmill.data.arrays import (
     Mask,
     list_array,
     list_parts,
+    offsets_of,
     single,
     to_arrow,
     to_numpy,
@@ -134,8 +135,21 @@ class Result:
         columns = {
             side: [_labelled(single(piece[side]), self.labels, dictionary) for piece in pieces]
             for side in self.sides
-        } | {name: [to_arrow(self.measure(name, piece)) for piece in pieces] for name in self.shown_measures}
+        } | {name: self._measure_column(name, pieces) for name in self.shown_measures}
         return pa.Table.from_arrays(list(map(pa.chunked_array, columns.values())), names=list(columns))
+
+    def _measure_column(self, name: str, pieces: list[pa.Table]) -> list[pa.Array]:
+        if name in self.schema.names:
+            return [single(piece[name]) for piece in pieces]
+        first = self.measure(name, pieces[0])
+        if len(pieces) == 1:
+            return [to_arrow(first)]
+        # One large block gets huge pages, and so fills several times faster than a block for each piece.
+        ends = offsets_of(np.array([len(piece) for piece in pieces]))
+        chunks = np.split(np.empty(ends[-1], first.dtype), ends[1:-1])
+        for chunk, piece in zip(chunks, pieces, strict=True):
+            chunk[:] = first if piece is pieces[0] else self.measure(name, piece)
+        return list(map(to_arrow, chunks))
 
     def to_arrow(self) -> pa.Table:
         return self.present(self.store.collect())

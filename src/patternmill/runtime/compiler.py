@@ -16,11 +16,16 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *, nogil: bool = True) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher = numba.njit(function, nogil=nogil, **_OPTIONS)
     dispatcher._cache = open_cache(function)
     return cast(Function, dispatcher)
+
+
+def kernel_with_gil(function: Function) -> Function:
+    """A kernel that may touch Python objects."""
+    return kernel(function, nogil=False)
 
 
 def helper(function: Function) -> Function:

@@ -10,6 +10,22 @@ from numba.extending import intrinsic as _numba_intrinsic
 intrinsic = cast(Callable[[Callable[..., Any]], Callable[..., Any]], _numba_intrinsic)
 
 
+def c_function(name: str, n_arguments: int) -> Callable[..., Any]:
+    """A function of this process whose arguments and result are 64-bit numbers or addresses."""
+    return cast(Callable[..., Any], types.ExternalFunction(name, types.int64(*[types.int64] * n_arguments)))
+
+
+@intrinsic
+def word_at(typing_context: Any, address: Any) -> Any:
+    """The int64 at an address."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(64)
+        return builder.load(builder.inttoptr(args[0], word.as_pointer()), typ=word)
+
+    return types.int64(types.int64), generate
+
+
 @intrinsic
 def popcount(typing_context: Any, word: Any) -> Any:
     """The number of set bits of a 64-bit word, as int64. A loop of these is vectorised."""

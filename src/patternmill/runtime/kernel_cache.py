@@ -24,7 +24,7 @@ from numba.core import caching, serialize
 from patternmill.errors import notify
 
 _PACKAGE_IMPORT = re.compile(rb"^from (patternmill[\w.]*) import", re.MULTILINE)
-_DECORATED = re.compile(rb"^@(kernel|helper|inline|intrinsic)\b", re.MULTILINE)
+_DECORATED = re.compile(rb"^@(kernel|helper|inline|intrinsic)", re.MULTILINE)
 _announced = threading.Event()
 
 

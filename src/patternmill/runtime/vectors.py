@@ -102,6 +102,23 @@ def insert_id(typing_context: Any, ids: Any, source: Any, length: Any, new_id: A
 
 
 @intrinsic
+def count_below(typing_context: Any, ids: Any, length: Any, bound: Any) -> Any:
+    """How many of ids[:length] are less than `bound`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        blocks = _Blocks(context, builder, ids, args[0], _IDS)
+        count = cgutils.alloca_once_value(builder, _INT64(0))
+        with cgutils.for_range_slice(builder, _INT64(0), args[1], _INT64(IDS_A_BLOCK)) as (step, _):
+            block = _ids_before(builder, blocks.load(_INT64(0), step), step, args[1])
+            below = builder.icmp_signed("<", block, _spread(builder, args[2]))
+            lanes = builder.zext(builder.bitcast(below, ir.IntType(IDS_A_BLOCK)), _INT64)
+            builder.store(builder.add(builder.load(count), builder.ctpop(lanes)), count)
+        return builder.load(count)
+
+    return types.int64(ids, types.int64, types.int32), generate
+
+
+@intrinsic
 def copy_ids(typing_context: Any, ids: Any, source: Any, length: Any, into: Any, target: Any) -> Any:
     """Copy ids[source:source + length], and the rest of its last block, to into[target:]."""
 
