@@ -29,7 +29,7 @@ def count_digits(mapper=last_digits, **options):
 
 
 def dies_once(batches, task):
-    """The first attempt at task 0 is killed after it has sent rows. `task.side` names the file that says so."""
+    """The first attempt at task 0 is killed after it has sent rows. The file `task.side` marks that."""
     for rows in last_digits(batches, task):
         yield rows
         yield "copy", rows

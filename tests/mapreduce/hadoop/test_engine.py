@@ -112,13 +112,13 @@ def test_what_the_workers_lack_is_named(hadoop, tmp_path):
     venv.create(tmp_path / "bare env", symlinks=True)
     with pytest.raises(pm.EngineError, match="workers lacks numpy"):
         hadoop(python=tmp_path / "bare env/bin/python").run(jobs.count_digits(), NUMBERS)
-    with pytest.raises(pm.EngineError, match="workers cannot run .*nowhere"):
+    with pytest.raises(pm.EngineError, match=r"workers cannot run .*nowhere"):
         hadoop(python=tmp_path / "nowhere").run(jobs.count_digits(), NUMBERS)
 
 
 @pytest.mark.hadoop
 def test_a_refusal_by_hadoop_is_passed_on(hadoop):
-    with pytest.raises(pm.EngineError, match="Invalid .*io.sort.mb"):
+    with pytest.raises(pm.EngineError, match=r"Invalid .*io.sort.mb"):
         hadoop(properties={"mapreduce.task.io.sort.mb": 9999}).run(jobs.count_digits(), NUMBERS)
 
 

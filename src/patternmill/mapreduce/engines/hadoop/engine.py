@@ -249,7 +249,7 @@ def _work_dir(given: str | os.PathLike[str] | None, default_system: str) -> str:
 def _several(option: str, given: Sequence[str | os.PathLike[str]]) -> list[str]:
     if isinstance(given, str | os.PathLike):
         raise OptionError(f"{option} must be a list of files, not {given!r}.")
-    return list(map(os.fspath, given))
+    return [os.fspath(file) for file in given]
 
 
 def _existing(name: str) -> Path:

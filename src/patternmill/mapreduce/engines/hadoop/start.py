@@ -31,7 +31,7 @@ def has_package(archive: str) -> bool:
 
 def main(stage: str) -> int:
     # A reducer starts even if it has no input, and Hadoop then drops what it prints.
-    if stage == "reduce" and not sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    if stage == "reduce" and not sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         return 0
     settings = json.loads(Path(SETTINGS).read_text())
     if list(sys.version_info[:2]) != settings["python"]:
