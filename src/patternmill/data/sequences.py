@@ -7,12 +7,23 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import Array, Counts, Ids, list_array, list_parts, single, to_arrow, to_numpy
+from patternmill.data.arrays import (
+    Array,
+    Counts,
+    Ids,
+    list_array,
+    list_parts,
+    offsets_of,
+    single,
+    to_arrow,
+    to_numpy,
+)
 from patternmill.data.baskets import Origin, _plain_lists
 from patternmill.data.labels import Labels, encode
 from patternmill.data.ragged import DROPPED, Ragged
 from patternmill.data.times import Gap, GapLike, as_times, first_beyond
 from patternmill.errors import InputError, OptionError
+from patternmill.runtime.compiler import kernel
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -119,15 +130,47 @@ class Sequences:
     def n_events(self) -> int:
         return self.events.n_rows
 
+    @property
+    def time_type(self) -> pa.DataType | None:
+        return None if self.times is None else self.times.type
+
+    def items(self) -> Ragged:
+        """The ids of each sequence in time order, whatever their events."""
+        return Ragged(self.events.offsets[self.offsets], self.events.values)
+
     def item_counts(self) -> Counts:
         """For each id, the number of sequences that hold it."""
-        all_items = Ragged(self.events.offsets[self.offsets], self.events.values)
-        return all_items.recode(np.arange(self.n_items, dtype=np.int32)).value_counts(self.n_items)
+        counts = np.zeros(self.n_items, np.int64)
+        _count_holders(self.items(), np.full(self.n_items, -1, np.int32), counts)
+        return counts
+
+    def holding_all(self, ids: Ids) -> "Sequences":
+        """The sequences that hold each of these items."""
+        if not len(ids):
+            return self
+        items = self.items()
+        holds = np.all([items.row_sums(items.values == wanted) for wanted in ids], axis=0)
+        in_holder = np.repeat(holds, np.diff(self.offsets))
+        return replace(
+            self,
+            offsets=offsets_of(np.diff(self.offsets)[holds]),
+            events=self.events.take(in_holder),
+            times=None if self.times is None else self.times.filter(to_arrow(in_holder)),
+            ids=None if self.ids is None else self.ids.filter(to_arrow(holds)),
+        )
 
     def to_arrow(self) -> pa.LargeListArray:
         """For each sequence a list of events, each a list of labels."""
         items = self.labels.take(to_arrow(self.events.values))
         return list_array(self.offsets, list_array(self.events.offsets, items))
+
+
+@kernel
+def _count_holders(items: Ragged, last_holder: Ids, counts: Counts) -> None:
+    for sequence in range(len(items.offsets) - 1):
+        for item in items.values[items.offsets[sequence] : items.offsets[sequence + 1]]:
+            counts[np.uint32(item)] += last_holder[np.uint32(item)] != sequence
+            last_holder[np.uint32(item)] = sequence
 
 
 def _check_size(size: int) -> None:

@@ -1,0 +1,1 @@
+"""Sequential patterns: the tuned miner, the MapReduce algorithms and the result types."""

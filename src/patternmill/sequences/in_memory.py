@@ -1,0 +1,68 @@
+"""Mining sequences that this process holds."""
+
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from patternmill.data.arrays import Counts
+from patternmill.data.query import Search
+from patternmill.data.sequences import Sequences
+from patternmill.results.base import empty_table
+from patternmill.results.gather import Task, gather_or_advise
+from patternmill.results.leaders import Leaders
+from patternmill.results.store import LocalStore
+from patternmill.runtime.record import Round, RunRecord
+from patternmill.runtime.work import Work
+from patternmill.sequences.miner import Miner, descend_to_top
+from patternmill.sequences.result import SequentialPatterns
+from patternmill.sequences.timeline import Ranking, Timeline
+from patternmill.sequences.timing import Timing
+
+
+class InMemory:
+    """A search of sequences, ready to run at any threshold."""
+
+    def __init__(
+        self, data: Sequences, search: Search, timing: Timing, options: dict[str, Any], work: Work
+    ) -> None:
+        self._search, self._timing = search, timing
+        self._data = work.run(lambda: data.holding_all(search.include))
+        self._counts: Counts = work.run(self._data.item_counts)
+        store = LocalStore(empty_table(SequentialPatterns.schema))
+        self.blank = SequentialPatterns(
+            store, data.labels, len(data), RunRecord("auto", "local", options), data
+        )
+
+    def mine(self, work: Work) -> SequentialPatterns:
+        started, blank = time.perf_counter(), self.blank
+        if self._search.top_k is None:
+            rows = gather_or_advise(
+                self._plan_at, self._search.min_count, blank.n, blank.schema, work, blank.noun
+            )
+            result = blank.holding(rows)
+        else:
+            highest = int(np.max(self._counts, initial=0))
+            result = descend_to_top(self._search, highest, 2, lambda search: self._best(search, work))
+        return replace(
+            result, run=replace(blank.run, rounds=(Round("search", time.perf_counter() - started),))
+        )
+
+    def plan(self, work: Work) -> list[Task]:
+        """Tasks that yield the result."""
+        if self._search.top_k is not None:
+            return [self.mine(work).store.collect().to_batches]
+        return self._miner(self._search, work).tasks()
+
+    def _plan_at(self, min_count: int, work: Work) -> list[Task]:
+        return self._miner(replace(self._search, min_count=min_count), work).tasks()
+
+    def _best(self, search: Search, work: Work) -> SequentialPatterns:
+        leaders = Leaders(self.blank, search.top_k or 0, search.min_count)
+        return leaders.gather(self._miner(search, work).tasks(leaders), work)
+
+    def _miner(self, search: Search, work: Work) -> Miner:
+        ranking = Ranking.of(self._counts, search)
+        timeline = work.run(lambda: Timeline.of(self._data, ranking.ranks, self._timing, len(ranking.ids)))
+        return Miner(timeline, ranking, search, work)

@@ -1,0 +1,186 @@
+"""Running the compiled search: its memory, its tasks and its batches."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from patternmill.data.arrays import Array, Counts, list_array, to_arrow, to_numpy
+from patternmill.data.query import Search
+from patternmill.errors import TooManyPatterns
+from patternmill.results.base import side_ids
+from patternmill.results.gather import Task
+from patternmill.results.leaders import Floor, Leaders
+from patternmill.runtime.memory import format_size
+from patternmill.runtime.work import Work
+from patternmill.sequences.branches import Branch, cut_branches
+from patternmill.sequences.kernel.search import BATCH_ITEMS, FINISHED, OUT_OF_ROOM, plant, walk
+from patternmill.sequences.kernel.state import ALL, KINDS, Found, Limits, Nodes, Path, Scratch, Tally
+from patternmill.sequences.kernel.tables import Tables
+from patternmill.sequences.result import SequentialPatterns
+from patternmill.sequences.timeline import Ranking, Timeline
+
+_MOST_TASKS = 96
+_ITEMS_PER_TASK = 64
+
+
+class _Room(NamedTuple):
+    """What one thread searches in. Pages that a search never reaches take no memory."""
+
+    nodes: Nodes
+    path: Path
+    tally: Tally
+    scratch: Scratch
+    found: Found
+
+    @classmethod
+    def of(cls, data: Timeline) -> "_Room":
+        n_steps, n_events, n_ends = (
+            2 * data.n_items + 1,
+            len(data.sequence_of) + 1,
+            4 * len(data.event_of) + 1024,
+        )
+        longest = int(data.sizes().max(initial=0)) + 1
+        ids, counts = (functools.partial(np.empty, dtype=dtype) for dtype in (np.int32, np.int64))
+        n_nodes, n_found = 2 * n_steps + 1024, BATCH_ITEMS + longest
+        found = Found(counts(n_found), counts(n_found), ids(n_found), counts(n_found), np.zeros(3, np.int64))
+        found.pattern_offsets[0] = found.event_offsets[0] = 0
+        return cls(
+            Nodes(
+                ids(n_nodes),
+                ids(n_nodes),
+                counts(n_nodes),
+                ids(n_ends),
+                ids(n_ends if len(data.deadlines) else 0),
+            ),
+            Path(ids(longest), ids(longest), counts(longest), counts(longest), counts(longest), counts(1)),
+            Tally(
+                np.zeros(n_steps, np.int32),
+                np.zeros(n_steps, np.int64),
+                np.zeros(n_steps, np.int32),
+                ids(n_steps),
+            ),
+            Scratch(np.empty(n_events, np.uint64), ids((4, n_events)), ids(64)),
+            found,
+        )
+
+    def enlarged(self, memory_limit: int) -> "_Room":
+        top = self.path.siblings_end[self.path.level[0]]
+        nodes, n_ends = self.nodes, self.nodes.offsets[top]
+        if nodes.ends[:n_ends].nbytes + nodes.deadlines[:n_ends].nbytes > memory_limit:
+            raise TooManyPatterns(
+                f"The matches of patterns of {self.path.level[0] + 1:,} items do not fit the memory limit of "
+                f"{format_size(memory_limit)}."
+            )
+        stack = (_with_room(column, top + 1, len(self.tally.touched)) for column in nodes[:3])
+        lists = (
+            _with_room(column, n_ends, len(column) - n_ends) if len(column) else column
+            for column in nodes[3:]
+        )
+        return self._replace(nodes=Nodes(*stack, *lists))
+
+
+def _with_room(column: Array, used: int, free: int) -> Array:
+    """The used part of a column, followed by as much again and by `free` cells."""
+    larger = np.empty(max(2 * used + free, len(column)), column.dtype)
+    larger[:used] = column[:used]
+    return larger
+
+
+class Miner:
+    """One search of one data set. `ranking` holds the items' counts in all the data, of which this may be a shard."""
+
+    def __init__(self, data: Timeline, ranking: Ranking, search: Search, work: Work) -> None:
+        self._data, self._ranking, self._search, self._work = data, ranking, search, work
+        self._tables = Tables.of(data, work)
+        self._idle_rooms: list[_Room] = []
+
+    def tasks(self, leaders: Leaders[SequentialPatterns] | None = None) -> list[Task]:
+        """The whole search, cut the same way on any number of threads."""
+        about = min(len(self._data.event_of) // _ITEMS_PER_TASK + 1, _MOST_TASKS)
+        branches = cut_branches(self._ranking.counts, about, self._search.max_length)
+        return [functools.partial(self.batches, branch, leaders) for branch in branches]
+
+    def batches(
+        self, branch: Branch, leaders: Leaders[SequentialPatterns] | None = None
+    ) -> Iterator[pa.RecordBatch]:
+        """The patterns of a branch. With `leaders`, only those that may be among the top k."""
+        try:
+            room = self._idle_rooms.pop()
+        except IndexError:
+            room = _Room.of(self._data)
+        limits, ties = self._limits(branch), Counter[Floor]()
+        plant(self._data, self._ranking.counts, room.nodes, room.path, *branch.ranges[0])
+        status = None
+        while status != FINISHED:
+            if leaders is not None:
+                limits = self._raised(limits, leaders.floor, ties)
+            status = walk(
+                self._data, self._tables, self._ranking.ids, limits,
+                room.nodes, room.path, room.tally, room.scratch, None if limits.kind == ALL else True,
+                room.found, BATCH_ITEMS if leaders is None else leaders.batch_rows, self._work.stop,
+            )  # fmt: skip
+            self._work.check()
+            if status == OUT_OF_ROOM:
+                room = room.enlarged(self._work.memory_limit)
+            elif room.found.used[0]:
+                batch = _take_batch(room.found)
+                if leaders is not None:
+                    ties.update(_scores(batch))
+                yield batch
+        self._idle_rooms.append(room)
+
+    def _limits(self, branch: Branch) -> Limits:
+        search = self._search
+        lows, highs = (np.array(bounds, np.int32) for bounds in zip(*branch.ranges, strict=True))
+        return Limits(
+            search.min_count, *Floor(search.min_count), search.min_length, search.max_length,
+            KINDS.index(search.kind), self._ranking.ranks[search.include], lows, highs, branch.first_reported,
+        )  # fmt: skip
+
+    def _raised(self, limits: Limits, floor: Floor, ties: Counter[Floor]) -> Limits:
+        """A branch finds tied patterns in canonical order, so after k of them it needs no more."""
+        return limits._replace(
+            min_count=limits.min_count if self._search.kind == "maximal" else floor.min_count,
+            floor_count=floor.min_count,
+            tie_length=floor.tie_length - (ties[floor] >= (self._search.top_k or 0)),
+        )
+
+
+def _take_batch(found: Found) -> pa.RecordBatch:
+    n_patterns, n_events, n_ids = found.used.tolist()
+    found.used[:] = 0
+    shares_offsets = n_events == n_ids <= 2 * BATCH_ITEMS
+    offsets = (
+        _lone_item_offsets()[: n_ids + 1] if shares_offsets else found.event_offsets[: n_events + 1].copy()
+    )
+    events = list_array(offsets, to_arrow(found.ids[:n_ids].copy()))
+    patterns = list_array(found.pattern_offsets[: n_patterns + 1].copy(), events)
+    counts = to_arrow(found.counts[:n_patterns].copy())
+    return pa.RecordBatch.from_arrays([patterns, counts], schema=SequentialPatterns.schema)
+
+
+@functools.cache
+def _lone_item_offsets() -> Counts:
+    """The offsets of events of one item. Batches share them, as they would be most of a result's size."""
+    return np.arange(2 * BATCH_ITEMS + 1)
+
+
+def _scores(batch: pa.RecordBatch) -> Iterator[tuple[int, int]]:
+    return zip(to_numpy(batch["count"]).tolist(), side_ids(batch["pattern"]).lengths().tolist(), strict=True)
+
+
+def descend_to_top(
+    search: Search, highest: int, factor: int, best_at: Callable[[Search], SequentialPatterns]
+) -> SequentialPatterns:
+    """The top k, by dividing the threshold by `factor` until there are k. Maximal patterns depend on theirs."""
+    threshold = highest if search.kind != "maximal" else 0
+    while True:
+        threshold = max(threshold // factor, search.min_count)
+        best = best_at(replace(search, min_count=threshold))
+        if threshold == search.min_count or len(best) == search.top_k:
+            return best
