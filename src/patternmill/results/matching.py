@@ -1,4 +1,4 @@
-"""The verbs that hold a result's itemsets against baskets."""
+"""The verbs that hold a result's patterns against data."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -21,45 +21,53 @@ _BYTES_PER_MATCH = 12  # its position, and that again in the form that is handed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class BasketResult(Result):
-    """A result whose sides are sets of items. A basket holds a rule when it holds both sides."""
+class MatchedResult(Result):
+    """A result whose patterns can be looked for in data: what was mined, or new data."""
 
     def holders(self, data: Any = None, *, side: str | None = None) -> pa.LargeListArray:
-        """For each row, the ids of the baskets that hold it; their positions if the data names none.
+        """For each row, the ids of the baskets or sequences that hold it; their positions if they have none.
 
         `data` defaults to what was mined. With `side`, only that side of a rule need be held.
         """
-        baskets, holders = self._holders(data, side, "holders")
+        matched, holders = self._match(data, side, "holders")
         positions = to_arrow(holders.values)
-        return list_array(
-            holders.offsets, positions if baskets.ids is None else single(baskets.ids.take(positions))
-        )
+        ids = positions if matched.ids is None else single(matched.ids.take(positions))
+        return list_array(holders.offsets, ids)
 
     def features(self, data: Any = None, *, side: str | None = None) -> "scipy.sparse.csr_array":
-        """A sparse boolean matrix with a row for each basket and a column for each row of this result."""
+        """A sparse boolean matrix with a row for each basket or sequence, and a column for each pattern."""
         import scipy.sparse
 
-        baskets, holders = self._holders(data, side, "features")
-        offsets, columns = holders.transpose(len(baskets))
-        if len(columns) < 2**31:  # scikit-learn takes 32-bit indices only
-            offsets = offsets.astype(np.int32)
-        cells = (np.ones(len(columns), np.bool_), columns, offsets)
-        return scipy.sparse.csr_array(cells, shape=(len(baskets), holders.n_rows))
+        matched, holders = self._match(data, side, "features")
+        offsets, columns = holders.transpose(len(matched))
+        index = np.int32 if len(columns) < 2**31 else np.int64  # scikit-learn takes 32-bit indices only
+        cells = (np.ones(len(columns), np.bool_), columns, offsets.astype(index))
+        return scipy.sparse.csr_array(cells, shape=(len(matched), holders.n_rows))
 
-    def _holders(self, data: Any, side: str | None, verb: str) -> tuple[Baskets, Ragged]:
-        from patternmill.results.holders import HolderIndex
-
+    def _match(self, data: Any, side: str | None, verb: str) -> tuple[Any, Ragged]:
         if side is not None:
             check_choice("side", side, self.sides)
         if data is None and self.data is None:
-            raise OptionError(f"This result no longer has its data. Pass the baskets: {verb}(data).")
-        work = Work()
-        baskets = baskets_in_memory(self.data if data is None else data, work)
-        rows = self.store.collect()
+            raise OptionError(f"This result no longer has its data. Pass it, as in {verb}(data).")
+        return self._holders(self.data if data is None else data, side, Work())
+
+    def _holders(self, data: Any, side: str | None, work: Work) -> tuple[Any, Ragged]:
+        """The data in memory, and for each pattern the positions, rising, of the rows that hold it."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BasketResult(MatchedResult):
+    """A result whose sides are sets of items. A basket holds a rule when it holds both sides."""
+
+    def _holders(self, data: Any, side: str | None, work: Work) -> tuple[Baskets, Ragged]:
+        from patternmill.results.holders import HolderIndex
+
+        baskets, rows = baskets_in_memory(data, work), self.store.collect()
         sets = joined([Ragged.from_arrow(rows[name]) for name in self.sides if side in (None, name)])
         index = HolderIndex(baskets, self.labels, sets.values, work)
         counts = index.count(sets, work)
-        _check_room(counts, work)
+        check_room(counts, work)
         return baskets, index.holders(sets, counts, work)
 
 
@@ -82,9 +90,10 @@ def joined(sides: list[Ragged]) -> Ragged:
     return Ragged(first.offsets + second.offsets, np.insert(first.values, places, second.values))
 
 
-def _check_room(counts: Counts, work: Work) -> None:
+def check_room(counts: Counts, work: Work) -> None:
+    """Refuse to list more holders than fit in memory."""
     if (matches := int(counts.sum())) * _BYTES_PER_MATCH > work.memory_limit:
         raise TooManyPatterns(
-            f"These patterns match baskets {matches:,} times, which does not fit the memory limit of "
-            f"{format_size(work.memory_limit)}. Keep fewer with filter() or head(), or pass fewer baskets."
+            f"These patterns match the data {matches:,} times, which does not fit the memory limit of "
+            f"{format_size(work.memory_limit)}. Keep fewer with filter() or head(), or pass less data."
         )

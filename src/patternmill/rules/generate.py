@@ -1,5 +1,6 @@
 """From itemsets to rules: finding the counts of the sides, the top rules, and the tasks that make them."""
 
+import collections
 import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,13 +15,13 @@ from patternmill.data.labels import Items
 from patternmill.data.ragged import Ragged
 from patternmill.errors import InputError, OptionError, TooManyPatterns
 from patternmill.results.base import Result
-from patternmill.results.gather import Task, gather_or_advise
+from patternmill.results.gather import Budget, Task, gather_or_advise
 from patternmill.results.matching import baskets_in_memory
 from patternmill.results.store import LocalStore
 from patternmill.rules.query import DEFAULT_CONFIDENCE, EITHER, RuleQuery, RuleSearch
 from patternmill.rules.result import Rules
-from patternmill.rules.splitting import NO_LIMIT, Allowance, Splitter, rule_batches, unknown_sides
-from patternmill.rules.subset_table import UNKNOWN, SubsetTable, sets_and_counts
+from patternmill.rules.splitting import NO_LIMIT, Allowance, Output, Splitter, rule_batches, unknown_sides
+from patternmill.rules.subset_table import BYTES_PER_SET, UNKNOWN, SubsetTable, sets_and_counts
 from patternmill.runtime.memory import format_size
 from patternmill.runtime.options import check_whole, refuses_unknown_keywords
 from patternmill.runtime.record import Round, RunRecord
@@ -61,7 +62,7 @@ def rules_from(
         frequent = rows if min_count == lowest else rows.filter(to_arrow(counts >= min_count))
         if top_k is not None:
             frequent, _ = leading_itemsets(frequent, search, count, top_k, work)
-        return rule_tasks(frequent, search, count, work)
+        return rule_tasks(frequent, search, count, work, work.memory_limit)
 
     counts = to_numpy(rows["count"])
     lowest = int(counts.min(initial=itemsets.n))
@@ -110,19 +111,37 @@ class Recounter:
 
 
 def rule_tasks(
-    itemsets: pa.Table, search: RuleSearch, count: Counter | None, work: Work, streamed: bool = False
+    itemsets: pa.Table, search: RuleSearch, count: Counter | None, work: Work, room: int
 ) -> list[Task]:
-    """Tasks that yield the rules of these itemsets. With no `count`, every side is known to be among them."""
+    """Tasks that yield the rules of these itemsets. With no `count`, every side is known to be among them.
+
+    The rules and the table of their sides may take `room` bytes. The table never exceeds the memory limit.
+    """
+    if len(itemsets) * BYTES_PER_SET > min(room, work.memory_limit):
+        raise no_room(work)
     table = SubsetTable.of(_slices(itemsets, _PART_ROWS, work), len(itemsets))
-    size = min(max(len(itemsets) // (_TASKS_PER_THREAD * work.threads) + 1, _FEWEST_PER_TASK), _MOST_PER_TASK)
-    parts = list(_slices(itemsets, size, work))
+    size = len(itemsets) // (_TASKS_PER_THREAD * work.threads) + 1
+    parts = list(_slices(itemsets, min(max(size, _FEWEST_PER_TASK), _MOST_PER_TASK), work))
     if count is not None and not _holds_all_subsets(parts, table, search, work):
-        left = Allowance(bytes=NO_LIMIT if streamed else work.memory_limit)
+        left = Allowance(bytes=room)
         for part in parts:
             left = _settle(part, table, search, count, left, work).left
             if left.bytes < 0:
-                raise _no_room(work)
-    return [functools.partial(rule_batches, part, table, search, work) for part in parts]
+                raise no_room(work)
+    budget, idle = Budget(room - table.slots.nbytes), collections.deque[Output]()
+
+    def batches(part: pa.Table) -> Iterator[pa.RecordBatch]:
+        try:
+            output = idle.pop()
+        except IndexError:
+            output = Output(work)
+        try:
+            yield from map(budget.admit, rule_batches(part, table, search, work, output))
+        except TooManyPatterns:
+            raise no_room(work) from None
+        idle.append(output)
+
+    return [functools.partial(batches, part) for part in parts]
 
 
 def leading_itemsets(
@@ -157,7 +176,7 @@ def _slices(itemsets: pa.Table, size: int, work: Work) -> Iterator[pa.Table]:
 
 def _holds_all_subsets(parts: list[pa.Table], table: SubsetTable, search: RuleSearch, work: Work) -> bool:
     """If each set is there without each one of its items, then all subsets are, by induction."""
-    anything = RuleSearch(search.n, 0.0, 0.0, 2, 1, np.full_like(search.roles, EITHER))
+    anything = RuleSearch(search.n, 0.0, 0.0, 1, np.full_like(search.roles, EITHER))
     return all(work.map(lambda part: not any(map(len, Splitter(part, table, anything, work, True))), parts))
 
 
@@ -171,10 +190,10 @@ def _settle(
             fresh = sides.take(table.add(sides, np.full(sides.n_rows, UNKNOWN)))
             table.add(fresh, count(fresh, work))
             if table.slots.nbytes > work.memory_limit:
-                raise _no_room(work)
+                raise no_room(work)
         if len(table) == size:
             return survey
 
 
-def _no_room(work: Work) -> TooManyPatterns:
+def no_room(work: Work) -> TooManyPatterns:
     return TooManyPatterns(f"The rules do not fit the memory limit of {format_size(work.memory_limit)}.")

@@ -25,7 +25,6 @@ class RuleSearch(NamedTuple):
     n: float
     min_confidence: float
     min_lift: float
-    min_length: int
     max_consequent: int
     roles: Bytes
 
@@ -60,8 +59,8 @@ class RuleQuery:
         """The query among the options of a run record."""
         return cls(**{option.name: options[option.name] for option in fields(cls) if option.name in options})
 
-    def on(self, n: int, labels: Labels, min_length: int = 2) -> RuleSearch:
-        """This query for `n` baskets with these labels. Shorter itemsets than `min_length` give no rule."""
+    def on(self, n: int, labels: Labels) -> RuleSearch:
+        """This query for `n` baskets with these labels."""
         roles = np.zeros(len(labels), np.uint8)
         for side, role in (("antecedent", ANTECEDENT), ("consequent", CONSEQUENT)):
             items = getattr(self, side)
@@ -70,7 +69,6 @@ class RuleQuery:
             n=float(n),
             min_confidence=self.min_confidence,
             min_lift=self.min_lift or 0.0,
-            min_length=max(min_length, 2),
             max_consequent=min(self.max_consequent or UNLIMITED, UNLIMITED),
             roles=roles,
         )

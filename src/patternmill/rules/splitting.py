@@ -13,7 +13,7 @@ import pyarrow as pa
 from patternmill.data.arrays import Bytes, Counts, Ids, to_arrow, to_numpy
 from patternmill.data.ragged import Ragged
 from patternmill.rules.query import CONSEQUENT, EITHER, RuleSearch
-from patternmill.rules.result import SIDES, Rules
+from patternmill.rules.result import COUNTS, SIDES, Rules
 from patternmill.rules.subset_table import (
     UNKNOWN,
     Slots,
@@ -23,12 +23,13 @@ from patternmill.rules.subset_table import (
     item_key,
     sets_and_counts,
 )
+from patternmill.runtime.arena import Arena
 from patternmill.runtime.compiler import helper, inline, kernel
 from patternmill.runtime.work import Work
 
 NO_LIMIT = 2**62
 _RULE_BYTES, _ITEM_BYTES = 40, 4
-_BATCH_RULES, _BATCH_ITEMS = 1 << 16, 1 << 19
+_BATCH_RULES, _BATCH_ITEMS = 1 << 17, 1 << 20
 _STEPS_PER_CALL = 1 << 21
 
 # The places of `_Walk.state`.
@@ -52,11 +53,36 @@ class _Walk(NamedTuple):
 
 
 class _Batch(NamedTuple):
-    """Room for rules. `counts` has a row for each of the three count columns."""
+    """Room for rules, in the order of their stored columns."""
 
     antecedents: Ragged
     consequents: Ragged
     counts: Counts
+    antecedent_counts: Counts
+    consequent_counts: Counts
+
+
+class Output:
+    """The memory that one thread writes rules into. Tasks pass it on, so their batches lie side by side."""
+
+    def __init__(self, work: Work) -> None:
+        self._sides = [(Arena(np.int64, work), Arena(np.int32, work)) for _ in SIDES]
+        self._counts = [Arena(np.int64, work) for _ in COUNTS]
+
+    def room(self, longest: int) -> _Batch:
+        left, right = (
+            Ragged(offsets.room(2, _BATCH_RULES + 1), values.room(longest + 1, _BATCH_ITEMS))
+            for offsets, values in self._sides
+        )
+        return _Batch(left, right, *(arena.room(1, _BATCH_RULES) for arena in self._counts))
+
+    def take(self, n_rules: int) -> pa.RecordBatch:
+        columns = []
+        for offsets, values in self._sides:
+            bounds = offsets.take(n_rules + 1)
+            columns.append(Ragged(bounds, values.take(int(bounds[-1]))).to_arrow())
+        columns += [to_arrow(arena.take(n_rules)) for arena in self._counts]
+        return pa.RecordBatch.from_arrays(columns, schema=Rules.schema)
 
 
 class Allowance(NamedTuple):
@@ -82,7 +108,9 @@ class Splitter:
         work: Work,
         survey: bool = False,
         allowance: Allowance = Allowance(),  # noqa: B008
+        output: Output | None = None,
     ) -> None:
+        self._output = output or Output(work)
         self._sets, self._counts = sets_and_counts(itemsets)
         self._table, self._search, self._work, self._survey = table, search, work, survey
         self._longest = int(self._sets.lengths().max(initial=0))
@@ -104,19 +132,19 @@ class Splitter:
         return min(self.left) < 0
 
     def __iter__(self) -> Iterator[pa.RecordBatch]:
-        room = _room(self._longest)
         while self.row < len(self._counts) and not self.spent:
             self._work.check()
+            room = self._output.room(self._longest)
             _split(self._sets, self._counts, self._table.slots, self._search, self._survey, self._walk, room)
             if written := int(self._walk.state[_WRITTEN]):
-                yield _copy_out(room, written)
+                yield self._output.take(written)
 
 
 def rule_batches(
-    itemsets: pa.Table | pa.RecordBatch, table: SubsetTable, search: RuleSearch, work: Work
+    itemsets: pa.Table | pa.RecordBatch, table: SubsetTable, search: RuleSearch, work: Work, output: Output | None = None
 ) -> Iterator[pa.RecordBatch]:
     """The rules of these itemsets. `table` must hold every side that `unknown_sides` asks for."""
-    for batch in Splitter(itemsets, table, search, work):
+    for batch in Splitter(itemsets, table, search, work, output=output):
         if any(to_numpy(batch[f"{side}_count"]).min() == UNKNOWN for side in SIDES):
             raise AssertionError("The table lacks the count of a rule's side.")
         yield batch
@@ -130,25 +158,6 @@ def unknown_sides(survey: Splitter) -> Iterator[Ragged]:
             yield Ragged.from_arrow(unknown)
 
 
-def _room(longest: int) -> _Batch:
-    sides = [
-        Ragged(np.empty(_BATCH_RULES + 1, np.int64), np.empty(_BATCH_ITEMS + longest, np.int32))
-        for _ in SIDES
-    ]
-    for side in sides:
-        side.offsets[0] = 0
-    return _Batch(sides[0], sides[1], np.empty((3, _BATCH_RULES), np.int64))
-
-
-def _copy_out(room: _Batch, n_rules: int) -> pa.RecordBatch:
-    sides = [
-        Ragged(side.offsets[: n_rules + 1].copy(), side.values[: side.offsets[n_rules]].copy()).to_arrow()
-        for side in (room.antecedents, room.consequents)
-    ]
-    counts = [to_arrow(column) for column in room.counts[:, :n_rules].copy()]
-    return pa.RecordBatch.from_arrays(sides + counts, schema=Rules.schema)
-
-
 @inline
 def _lacks_confidence(count: int, antecedent_count: int, search: RuleSearch) -> bool:
     return antecedent_count != UNKNOWN and count / antecedent_count < search.min_confidence
@@ -160,7 +169,7 @@ def _begin(items: Ids, count: int, slots: Slots, search: RuleSearch, walk: _Walk
 
     An item is movable if it may stand on either side, and its move alone leaves enough confidence.
     """
-    if len(items) < search.min_length:
+    if len(items) < 2:
         return False
     home, check = fingerprint(items)
     walk.prints[-1, 0], walk.prints[-1, 1] = home, check
@@ -221,7 +230,7 @@ def _write(items: Ids, moved: Bytes, counts: tuple[int, int, int], room: _Batch,
         left += np.uint64(1 - moved[position])
         right += np.uint64(moved[position])
     room.antecedents.offsets[rule + 1], room.consequents.offsets[rule + 1] = left, right
-    room.counts[0, rule], room.counts[1, rule], room.counts[2, rule] = counts
+    room.counts[rule], room.antecedent_counts[rule], room.consequent_counts[rule] = counts
 
 
 @kernel
@@ -231,10 +240,13 @@ def _split(
     """Walk on until the itemsets end, the room is full, the allowance is spent or the steps are used up."""
     state = walk.state
     row, depth, written, steps = state[_ROW], state[_DEPTH], 0, 0
-    while row < len(counts) and steps < _STEPS_PER_CALL and written < _BATCH_RULES:
-        if max(room.antecedents.offsets[written], room.consequents.offsets[written]) >= _BATCH_ITEMS:
-            break
+    left, right = room.antecedents, room.consequents
+    left.offsets[0] = right.offsets[0] = 0
+    most_rules = min(len(left.offsets) - 1, len(room.counts))  # both sides, and all counts, fill in step
+    while row < len(counts) and steps < _STEPS_PER_CALL and written < most_rules:
         items, count = sets.values[sets.offsets[row] : sets.offsets[row + 1]], counts[row]
+        if min(len(left.values) - left.offsets[written], len(right.values) - right.offsets[written]) < len(items):
+            break
         if depth == _NOT_BEGUN:
             steps += len(items)
             if not _begin(items, count, slots, search, walk):

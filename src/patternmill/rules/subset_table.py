@@ -22,6 +22,7 @@ Slots: TypeAlias = Counts
 HOME, CHECK, COUNT = 0, 1, 2
 
 _SLOTS_PER_SET = 2
+BYTES_PER_SET = _SLOTS_PER_SET * 3 * 8
 _ROWS_AT_A_TIME = 1 << 16
 
 
