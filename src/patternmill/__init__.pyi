@@ -31,6 +31,7 @@ from .mapreduce.engines.local import LocalEngine as LocalEngine
 from .mapreduce.engines.mongodb import MongoEngine as MongoEngine
 from .mapreduce.engines.spark import SparkEngine as SparkEngine
 from .results.stream import ResultStream as ResultStream
+from .rules.recommendations import Recommendations as Recommendations
 from .rules.result import Rules as Rules
 from .runtime.record import RunRecord as RunRecord
 from .sequences.algorithms import DSPDBV as DSPDBV

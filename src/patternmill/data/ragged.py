@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from patternmill.data.arrays import Array, Counts, Ids, list_array, list_parts, offsets_of, to_arrow, to_numpy
 from patternmill.runtime.compiler import helper, inline, kernel
+from patternmill.runtime.intrinsics import prefetch
 from patternmill.runtime.vectors import IDS_A_BLOCK, copy_ids, count_below
 
 ID_LIST = pa.large_list(pa.int32())
@@ -68,7 +69,9 @@ class Ragged(NamedTuple):
 
     def transpose(self, n_ids: int) -> "Ragged":
         """For each id, the rows that hold it, rising."""
-        return Ragged.group(self.values, self.owners(), n_ids)
+        holders = Ragged(np.zeros(n_ids + 2, np.int64), np.empty(len(self.values), np.int32))
+        _transpose(self, holders)
+        return Ragged(holders.offsets[:-1], holders.values)
 
     def value_counts(self, n_ids: int, weights: Counts | None = None) -> Counts:
         """How often each id occurs; with weights, the summed weight of its rows."""
@@ -85,16 +88,34 @@ class Ragged(NamedTuple):
 
 @kernel
 def _group(row_of: Ids, values: Ids, grouped: Ragged) -> None:
-    """A counting sort. offsets[r + 1] is row r's write cursor, which ends where row r + 1 starts."""
-    offsets = grouped.offsets
-    for row in row_of:
-        offsets[row + 2] += 1
-    for row in range(2, len(offsets)):
-        offsets[row] += offsets[row - 1]
+    _reserve(row_of, grouped)
     for position in range(len(values)):
-        cursor = np.uint64(row_of[position] + 1)
-        grouped.values[np.uint64(offsets[cursor])] = values[position]
-        offsets[cursor] += 1
+        _append(grouped, row_of[position], values[position])
+
+
+@kernel
+def _transpose(rows: Ragged, holders: Ragged) -> None:
+    _reserve(rows.values, holders)
+    for row in range(len(rows.offsets) - 1):
+        for value in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
+            _append(holders, value, row)
+
+
+@inline
+def _reserve(row_of: Ids, grouped: Ragged) -> None:
+    """Begin a counting sort. offsets[r + 1] is row r's write cursor, which ends where row r + 1 starts."""
+    for row in row_of:
+        grouped.offsets[np.uint64(row + 2)] += 1
+    for row in range(2, len(grouped.offsets)):
+        grouped.offsets[row] += grouped.offsets[row - 1]
+
+
+@inline
+def _append(grouped: Ragged, row: int, value: int) -> None:
+    position = grouped.offsets[np.uint64(row + 1)]
+    grouped.offsets[np.uint64(row + 1)] = position + 1
+    grouped.values[np.uint64(position)] = value
+    prefetch(grouped.values, position + IDS_A_BLOCK)  # too many rows fill at once for the hardware to follow
 
 
 @kernel
@@ -129,7 +150,7 @@ def _sort_distinct(ids: Ids, length: int, spare: Ids) -> int:
         copy_ids(ids, 0, length, spare, 0)
         places = 0
         for moving in spare[:length]:
-            place = count_below(spare, length, moving)
+            place = count_below(spare, 0, length, moving)
             ids[np.uint64(place)] = moving
             places += place
         if places == length * (length - 1) // 2:

@@ -8,6 +8,7 @@ from patternmill.data.arrays import Counts, Ids
 from patternmill.data.merging import merge_equal_rows
 from patternmill.data.query import Search
 from patternmill.data.ragged import DROPPED, Ragged
+from patternmill.runtime.vectors import IDS_A_BLOCK
 
 # Rows repeat when they hold a good share of the items, and merging pays when it drops enough of them.
 _DENSE_SHARE = 1 / 8
@@ -45,6 +46,10 @@ class Database(NamedTuple):
     holders: Ragged
     counts: Counts
     ids: Ids
+    #: rows.values, with a block to spare for reading by whole vectors.
+    padded_values: Ids
+    #: The bits of the greatest weight.
+    n_classes: int
 
     @classmethod
     def build(cls, rows: Ragged, ranking: Ranking, weights: Counts | None = None) -> "Database":
@@ -59,6 +64,9 @@ class Database(NamedTuple):
             if merged.n_rows < _WORTH_MERGING * rows.n_rows:
                 rows, weights = merged, sums
         holders = rows.transpose(len(ids))
+        padded = np.concatenate([rows.values, np.zeros(IDS_A_BLOCK, np.int32)])
+        rows = Ragged(rows.offsets, padded[: len(rows.values)])
         if weights is None:
-            return cls(rows, np.empty(0, np.int64), holders, holders.lengths(), ids)
-        return cls(rows, weights, holders, rows.value_counts(len(ids), weights), ids)
+            return cls(rows, np.empty(0, np.int64), holders, holders.lengths(), ids, padded, 1)
+        n_classes = int(weights.max(initial=1)).bit_length()
+        return cls(rows, weights, holders, rows.value_counts(len(ids), weights), ids, padded, n_classes)

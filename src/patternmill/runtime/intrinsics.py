@@ -5,9 +5,15 @@ from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic as _numba_intrinsic
 
 intrinsic = cast(Callable[[Callable[..., Any]], Callable[..., Any]], _numba_intrinsic)
+
+
+def call_llvm(builder: Any, name: str, returned: Any, *args: Any) -> Any:
+    signature = ir.FunctionType(returned, [argument.type for argument in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
 def c_function(name: str, n_arguments: int) -> Callable[..., Any]:
@@ -40,6 +46,19 @@ def lowest_bit(typing_context: Any, word: Any) -> Any:
         return builder.cttz(args[0], ir.Constant(ir.IntType(1), 0))
 
     return types.int64(types.uint64), generate
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, position: Any) -> Any:
+    """Start loading array[position] into the cache. A position outside the array does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        address = builder.bitcast(address, cgutils.voidptr_t)
+        for_reading, keep_close, data_cache = map(cgutils.int32_t, (0, 3, 1))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, data_cache)
+
+    return types.none(array, types.int64), generate
 
 
 @intrinsic

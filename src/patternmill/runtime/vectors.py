@@ -4,13 +4,15 @@ They are written as LLVM vectors of 512 bits, which it splits to fit whatever th
 touches whole blocks, so callers pad their arrays. Only compiled code can call them.
 """
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from patternmill.runtime.intrinsics import intrinsic
+from patternmill.runtime.intrinsics import call_llvm, intrinsic
 
 WORDS_A_BLOCK = 8
 IDS_A_BLOCK = 16
@@ -41,9 +43,19 @@ class _Blocks:
         self._builder.store(block, self._address(start, step), align=4)
 
 
-def _call(builder: Any, name: str, returned: Any, *args: Any) -> Any:
-    signature = ir.FunctionType(returned, [argument.type for argument in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+@contextlib.contextmanager
+def _steps(builder: Any, length: Any, block: int) -> Iterator[Any]:
+    """A loop over the blocks of a run. It takes one even of an empty run, which spares a branch."""
+    entry, body, after = builder.block, builder.append_basic_block(), builder.append_basic_block()
+    builder.branch(body)
+    builder.position_at_end(body)
+    step = builder.phi(_INT64)
+    step.add_incoming(_INT64(0), entry)
+    yield step
+    following = builder.add(step, _INT64(block))
+    step.add_incoming(following, builder.block)
+    builder.cbranch(builder.icmp_signed("<", following, length), body, after)
+    builder.position_at_end(after)
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -68,12 +80,14 @@ def and_count(
         blocks = _Blocks(context, builder, words, args[0], _WORDS)
         left, right, target, shifts, width = args[1:]
         sums = cgutils.alloca_once_value(builder, _WORDS(None))
-        with cgutils.for_range_slice(builder, _INT64(0), width, _INT64(WORDS_A_BLOCK)) as (step, _):
+        with _steps(builder, width, WORDS_A_BLOCK) as step:
             both = builder.and_(blocks.load(left, step), blocks.load(right, step))
             blocks.store(both, target, step)
-            counts = builder.shl(_call(builder, "llvm.ctpop.v8i64", _WORDS, both), blocks.load(shifts, step))
+            counts = builder.shl(
+                call_llvm(builder, "llvm.ctpop.v8i64", _WORDS, both), blocks.load(shifts, step)
+            )
             builder.store(builder.add(builder.load(sums), counts), sums)
-        return _call(builder, "llvm.vector.reduce.add.v8i64", _INT64, builder.load(sums))
+        return call_llvm(builder, "llvm.vector.reduce.add.v8i64", _INT64, builder.load(sums))
 
     return types.int64(words, *[types.int64] * 5), generate
 
@@ -91,31 +105,31 @@ def insert_id(typing_context: Any, ids: Any, source: Any, length: Any, new_id: A
         earlier = cgutils.alloca_once_value(builder, _IDS(None))
         one_lane_up = _IDS(list(range(IDS_A_BLOCK - 1, 2 * IDS_A_BLOCK - 1)))
         end = builder.add(length, _INT64(1))
-        with cgutils.for_range_slice(builder, _INT64(0), end, _INT64(IDS_A_BLOCK)) as (step, _):
+        with _steps(builder, end, IDS_A_BLOCK) as step:
             old = _ids_before(builder, blocks.load(source, step), step, length)
             shifted = builder.shuffle_vector(builder.load(earlier), old, one_lane_up)
-            capped = _call(builder, "llvm.smin.v16i32", _IDS, old, _spread(builder, new_id))
-            blocks.store(_call(builder, "llvm.smax.v16i32", _IDS, shifted, capped), target, step)
+            capped = call_llvm(builder, "llvm.smin.v16i32", _IDS, old, _spread(builder, new_id))
+            blocks.store(call_llvm(builder, "llvm.smax.v16i32", _IDS, shifted, capped), target, step)
             builder.store(old, earlier)
 
     return types.none(ids, types.int64, types.int64, types.int32, types.int64), generate
 
 
 @intrinsic
-def count_below(typing_context: Any, ids: Any, length: Any, bound: Any) -> Any:
-    """How many of ids[:length] are less than `bound`."""
+def count_below(typing_context: Any, ids: Any, source: Any, length: Any, bound: Any) -> Any:
+    """How many of ids[source:source + length] are less than `bound`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         blocks = _Blocks(context, builder, ids, args[0], _IDS)
         count = cgutils.alloca_once_value(builder, _INT64(0))
-        with cgutils.for_range_slice(builder, _INT64(0), args[1], _INT64(IDS_A_BLOCK)) as (step, _):
-            block = _ids_before(builder, blocks.load(_INT64(0), step), step, args[1])
-            below = builder.icmp_signed("<", block, _spread(builder, args[2]))
+        with _steps(builder, args[2], IDS_A_BLOCK) as step:
+            block = _ids_before(builder, blocks.load(args[1], step), step, args[2])
+            below = builder.icmp_signed("<", block, _spread(builder, args[3]))
             lanes = builder.zext(builder.bitcast(below, ir.IntType(IDS_A_BLOCK)), _INT64)
             builder.store(builder.add(builder.load(count), builder.ctpop(lanes)), count)
         return builder.load(count)
 
-    return types.int64(ids, types.int64, types.int32), generate
+    return types.int64(ids, types.int64, types.int64, types.int32), generate
 
 
 @intrinsic
@@ -125,7 +139,19 @@ def copy_ids(typing_context: Any, ids: Any, source: Any, length: Any, into: Any,
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         reading = _Blocks(context, builder, ids, args[0], _IDS)
         writing = _Blocks(context, builder, into, args[3], _IDS)
-        with cgutils.for_range_slice(builder, _INT64(0), args[2], _INT64(IDS_A_BLOCK)) as (step, _):
+        with _steps(builder, args[2], IDS_A_BLOCK) as step:
             writing.store(reading.load(args[1], step), args[4], step)
 
     return types.none(ids, types.int64, types.int64, into, types.int64), generate
+
+
+@intrinsic
+def fill_ids(typing_context: Any, into: Any, target: Any, length: Any, value: Any) -> Any:
+    """Set into[target:target + length], and the rest of its last block, to `value`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        writing = _Blocks(context, builder, into, args[0], _IDS)
+        with _steps(builder, args[2], IDS_A_BLOCK) as step:
+            writing.store(_spread(builder, args[3]), args[1], step)
+
+    return types.none(into, types.int64, types.int64, types.int32), generate

@@ -25,27 +25,30 @@ from patternmill.itemsets.search.state import (
     put_column,
 )
 from patternmill.runtime.compiler import helper, inline
-from patternmill.runtime.intrinsics import lowest_bit
-from patternmill.runtime.vectors import WORDS_A_BLOCK
+from patternmill.runtime.intrinsics import prefetch
+from patternmill.runtime.vectors import IDS_A_BLOCK, WORDS_A_BLOCK, copy_ids, count_below, fill_ids
 
 #: `words` starts with the shifts, then a spare vector, then the columns' vectors.
 SHIFTS = 0
 #: Vectors up to this wide are not padded to whole blocks.
 NARROW = 2
+_LOOK_AHEAD = 12
 
 
 @helper
 def project(database: Database, rows: Ids, node: Record, limits: Limits, scratch: Scratch) -> int:
     judged = limits.kind >= CLOSED
     lowest = 0 if judged else node.rank + 1
-    n_found, scanned = _count(database, rows, lowest, node, limits, scratch)
-    width = _width(scratch)
+    n_scanned, width = _scan(database, rows, lowest, scratch)
+    if n_scanned < 0:
+        return NO_ROOM
+    n_found = _find_frequent(n_scanned, lowest, node, limits, scratch)
     if not has_room(scratch, node.first + n_found, 0, 0):
         return NO_ROOM
 
     later_weight = 0
     for position in range(n_found):
-        rank, count = scratch.touched[position], scratch.found[position]
+        rank, count = scratch.found[position], scratch.found_counts[position]
         if count == node.count:
             if rank < node.rank:
                 return PRUNED
@@ -57,8 +60,8 @@ def project(database: Database, rows: Ids, node: Record, limits: Limits, scratch
             later_weight += count
     node.end = node.top
     for position in range(n_found if judged else 0):
-        if scratch.touched[position] < node.rank:
-            put_column(scratch, node.top, scratch.touched[position], scratch.found[position], 0)
+        if scratch.found[position] < node.rank:
+            put_column(scratch, node.top, scratch.found[position], scratch.found_counts[position], 0)
             node.top += 1
 
     n_later, n_columns = node.end - node.first, node.top - node.first
@@ -68,12 +71,12 @@ def project(database: Database, rows: Ids, node: Record, limits: Limits, scratch
         return OPENED
     # Rough nanoseconds: an AND for each pair of columns, or a visit to each row of each child.
     by_matrix = n_later * (n_columns - n_later / 2) * (1.0 + width / 12)
-    by_lists = later_weight * (len(rows) / node.count) * (8.0 + scanned / len(rows))
+    by_lists = later_weight * (len(rows) / node.count) * (8.0 + n_scanned / len(rows))
     if by_matrix <= by_lists:
         if not has_room(scratch, 0, (n_columns + 3) * width, 0):
             return NO_ROOM
         node.width = width
-        _fill_matrix(database, rows, lowest, node, scratch)
+        _fill_matrix(database, n_scanned, node, scratch)
     else:
         if not has_room(scratch, 0, 0, node.rows_top + min(later_weight, n_later * len(rows))):
             return NO_ROOM
@@ -82,92 +85,82 @@ def project(database: Database, rows: Ids, node: Record, limits: Limits, scratch
 
 
 @inline
-def _weight(database: Database, row: int) -> int:
-    return int(database.weights[np.uint64(row)]) if len(database.weights) else 1
+def _scan(database: Database, rows: Ids, lowest: int, scratch: Scratch) -> tuple[int, int]:
+    """Copy the rows' ranks from `lowest` up into `scanned`, class by class, and tally them.
+
+    Copying by whole blocks leaves no loop whose length the processor must guess. Returns how many
+    ranks there are, or -1 if they lack room, and the width of a matrix of these rows.
+    """
+    offsets, values = database.rows.offsets, database.padded_values
+    end = bit = 0
+    for power in range(database.n_classes):
+        for number in range(len(rows)):
+            if number + 2 * _LOOK_AHEAD < len(rows):
+                prefetch(offsets, rows[np.uint64(number + 2 * _LOOK_AHEAD)])
+                coming = offsets[np.uint32(rows[np.uint64(number + _LOOK_AHEAD)])]
+                prefetch(values, coming)
+                prefetch(values, coming + IDS_A_BLOCK)
+            row = np.uint64(rows[number])
+            if database.n_classes > 1 and not database.weights[row] >> power & 1:
+                continue
+            start, stop = offsets[row], offsets[row + np.uint64(1)]
+            start += count_below(values, start, stop - start, lowest)
+            if end + stop - start + IDS_A_BLOCK > len(scratch.scanned):
+                scratch.cursor[0].scanned = scratch.cursor[0].bits = 2 * (end + stop - start + IDS_A_BLOCK)
+                return -1, 0
+            copy_ids(values, start, stop - start, scratch.scanned, end)
+            fill_ids(scratch.bits, end, stop - start, bit)
+            end += stop - start
+            bit += 1
+        bit = (bit + 63) & -64
+        scratch.class_ends[power], scratch.class_words[power] = end, bit >> 6
+
+    start = 0
+    for power in range(database.n_classes):
+        for rank in scratch.scanned[start : scratch.class_ends[power]]:
+            scratch.tally[np.uint32(rank)] += 1 << power
+        start = scratch.class_ends[power]
+    width = bit >> 6
+    return end, width if width <= NARROW else (width + WORDS_A_BLOCK - 1) & -WORDS_A_BLOCK
 
 
 @inline
-def _count(
-    database: Database, rows: Ids, lowest: int, node: Record, limits: Limits, scratch: Scratch
-) -> tuple[int, int]:
-    """Leave the frequent ranks from `lowest` up in `touched`, and their counts in `found`.
-
-    Also count each weight class's rows. Returns how many ranks there are, and how many items were read.
-    """
-    offsets, values = database.rows
-    tally, touched = scratch.tally, scratch.touched
-    for power in range(64):
-        scratch.class_bits[power] = 0
-    n_touched = scanned = 0
-    for row in rows:
-        weight = classes = _weight(database, row)
-        while classes:
-            scratch.class_bits[np.uint64(lowest_bit(classes))] += 1
-            classes &= classes - 1
-        start, end = offsets[np.uint64(row)], offsets[np.uint64(row + 1)]
-        position = end - 1
-        while position >= start and values[np.uint64(position)] >= lowest:
-            rank = values[np.uint64(position)]
-            touched[np.uint64(n_touched)] = rank
-            n_touched += tally[np.uint32(rank)] == 0
-            tally[np.uint32(rank)] += weight
-            position -= 1
-        scanned += end - 1 - position
-
+def _find_frequent(n_scanned: int, lowest: int, node: Record, limits: Limits, scratch: Scratch) -> int:
+    """Empty the tally into `found`, without the ranks that the node already holds. Returns how many."""
+    tally = scratch.tally
     tally[node.rank] = 0
     for rank in scratch.perfect[: node.n_perfect]:
         tally[rank] = 0
     n_found = 0
-    for rank in touched[:n_touched]:
-        count = tally[np.uint32(rank)]
-        tally[np.uint32(rank)] = 0
-        touched[np.uint64(n_found)] = rank
-        scratch.found[np.uint64(n_found)] = count
-        n_found += count >= limits.min_count
-    return n_found, scanned
+    every_rank = len(tally) - lowest < n_scanned  # whichever is less to go through
+    for position in range(len(tally) - lowest if every_rank else n_scanned):
+        rank = lowest + position if every_rank else scratch.scanned[position]
+        if tally[np.uint64(rank)] >= limits.min_count:
+            scratch.found[n_found], scratch.found_counts[n_found] = rank, tally[np.uint64(rank)]
+            n_found += 1
+        tally[np.uint64(rank)] = 0
+    return n_found
 
 
 @inline
-def _width(scratch: Scratch) -> int:
-    width = 0
-    for bits in scratch.class_bits:
-        width += (bits + 63) >> 6
-    return width if width <= NARROW else (width + WORDS_A_BLOCK - 1) & -WORDS_A_BLOCK
-
-
-@inline
-def _fill_matrix(database: Database, rows: Ids, lowest: int, node: Record, scratch: Scratch) -> None:
-    """`tally` holds each column's vector past the spare one, where all other ranks' bits land."""
-    offsets, values = database.rows
+def _fill_matrix(database: Database, n_scanned: int, node: Record, scratch: Scratch) -> None:
+    """`tally` holds how far each column's vector is past the spare one, where other ranks' bits land."""
     words, tally, width = scratch.words, scratch.tally, node.width
     node.words_top = (node.top - node.first + 2) * width
     for word in range(node.words_top):
         words[word] = 0
+    for power in range(1, database.n_classes):
+        for word in range(scratch.class_words[power - 1], scratch.class_words[power]):
+            words[SHIFTS + word] = power
     for column in range(node.first, node.top):
         slot = scratch.slots[column]
         tally[slot.rank] = (column - node.first + 1) * width
         slot.start = tally[slot.rank] + width
 
-    next_bit, word = scratch.class_bits, 0
-    for power in range(64):
-        end = word + ((next_bit[power] + 63) >> 6)
-        next_bit[power] = word << 6
-        while word < end:
-            words[SHIFTS + word] = power
-            word += 1
-
-    for row in rows:
-        classes = _weight(database, row)
-        while classes:
-            bit = next_bit[np.uint64(lowest_bit(classes))]
-            next_bit[np.uint64(lowest_bit(classes))] += 1
-            classes &= classes - 1
-            word, mask = width + (bit >> 6), np.uint64(1) << np.uint64(bit & 63)
-            start, position = offsets[np.uint64(row)], offsets[np.uint64(row + 1)] - 1
-            while position >= start and values[np.uint64(position)] >= lowest:
-                rank = values[np.uint64(position)]
-                words[np.uint64(tally[np.uint32(rank)] + word)] |= mask
-                position -= 1
+    for position in range(n_scanned):
+        bit = np.uint32(scratch.bits[position])
+        vector = width + tally[np.uint32(scratch.scanned[position])]
+        words[np.uint64(vector + (bit >> 6))] |= np.uint64(1) << np.uint64(bit & 63)
     for column in range(node.first, node.top):
         tally[scratch.slots[column].rank] = 0
 

@@ -47,9 +47,9 @@ CURSOR = _fields(
     "depth next_root "
     "writing n_picks pattern "  # the deepest node is being written, up to this subset of `perfect`
     "n_written "
-    "columns slots words rows trail"  # the sizes that these stacks must grow to
+    "columns slots words rows trail scanned bits"  # the sizes that these stacks must grow to
 )
-STACKS = ("columns", "slots", "words", "rows", "trail")
+STACKS = ("columns", "slots", "words", "rows", "trail", "scanned", "bits")
 
 
 class Limits(NamedTuple):
@@ -66,16 +66,24 @@ class Limits(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """`tally` is all zero between steps. `touched` and `found` pass a scan's ranks and counts on."""
+    """`tally` is all zero between steps.
+
+    A scan of rows lays their ranks end to end in `scanned`, and beside each in `bits` the bit that its
+    row has in a matrix; a weight class ends at its `class_ends` rank and its `class_words` word.
+    It leaves the frequent ranks in `found`, with their `found_counts`.
+    """
 
     cursor: Array
     nodes: Array
     perfect: Ids
     picks: Ids
     tally: Counts
-    touched: Ids
-    found: Counts
-    class_bits: Counts
+    found: Ids
+    found_counts: Counts
+    class_ends: Counts
+    class_words: Counts
+    scanned: Ids
+    bits: Ids
     columns: Counts
     slots: Array
     words: Words
@@ -91,9 +99,12 @@ class Scratch(NamedTuple):
             perfect=np.empty(longest + 2, np.int32),
             picks=np.empty(longest + 2, np.int32),
             tally=np.zeros(n_ranks, np.int64),
-            touched=np.empty(n_ranks + 1, np.int32),
-            found=np.empty(n_ranks, np.int64),
-            class_bits=np.empty(64, np.int64),
+            found=np.empty(n_ranks, np.int32),
+            found_counts=np.empty(n_ranks, np.int64),
+            class_ends=np.empty(64, np.int64),
+            class_words=np.empty(64, np.int64),
+            scanned=np.empty(1 << 16, np.int32),
+            bits=np.empty(1 << 16, np.int32),
             columns=_aligned(1 << 12, np.dtype(np.int64)),
             slots=_aligned(1 << 12, SLOT),
             words=_aligned(1 << 16, np.dtype(np.uint64)),
