@@ -1,0 +1,82 @@
+"""Small steps on Arrow columns, none of which imports pandas as `pa.array` and `pa.scalar` do."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from patternmill.data.arrays import Counts, Mask, list_array, list_parts, offsets_of, to_numpy
+
+Change: TypeAlias = Callable[[pa.Array], pa.Array]
+
+
+def texts(values: Iterable[str]) -> pa.StringArray:
+    encoded = [value.encode() for value in values]
+    offsets = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded))).astype(np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
+
+
+def concatenate(*pieces: str | pa.Array) -> pa.LargeStringArray:
+    """Row by row, these texts and columns of text one after another."""
+    columns = [texts([piece])[0] if isinstance(piece, str) else piece for piece in (*pieces, "")]
+    return pc.binary_join_element_wise(*(pc.cast(column, pa.large_string()) for column in columns))
+
+
+def join_lists(lists: pa.Array, separator: str) -> pa.LargeStringArray:
+    return pc.binary_join(lists, texts([separator]).cast(pa.large_string())[0])
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return hasattr(kind, "value_field")
+
+
+def leaf_type(kind: pa.DataType) -> pa.DataType:
+    """The type of the values inside any lists and dictionaries."""
+    return leaf_type(kind.value_type) if hasattr(kind, "value_type") else kind
+
+
+def true_rows(flags: pa.Array) -> Mask:
+    """Where a column of booleans is true, and not null."""
+    return to_numpy(pc.and_kleene(flags.is_valid(), flags) if flags.null_count else flags)
+
+
+def matches(column: pa.Array, pattern: str, *, ignore_case: bool = False) -> Mask:
+    return true_rows(pc.match_substring_regex(column, pattern, ignore_case=ignore_case))
+
+
+def unpack(lists: pa.Array) -> tuple[Counts, pa.Array]:
+    """The offsets and values of any kind of list column. A null list is an empty one."""
+    if not lists.null_count and (pa.types.is_list(lists.type) or pa.types.is_large_list(lists.type)):
+        return list_parts(lists)
+    lengths = np.where(to_numpy(lists.is_valid()), to_numpy(pc.list_value_length(lists)), 0)
+    return offsets_of(lengths), pc.list_flatten(lists)
+
+
+def map_leaves(column: pa.Array, change: Change) -> pa.Array:
+    """Change the values inside any lists."""
+    if not is_list(column.type):
+        return change(column)
+    offsets, values = unpack(column)
+    return list_array(offsets, map_leaves(values, change))
+
+
+def decoded(column: pa.Array) -> pa.Array:
+    """The same values, with no dictionary."""
+    return map_leaves(column, lambda leaf: leaf.dictionary_decode() if hasattr(leaf, "indices") else leaf)
+
+
+def per_distinct(column: pa.Array, change: Change) -> pa.DictionaryArray:
+    """Change each distinct value once. The dictionary may then hold repeats and nulls."""
+    encoded = column if hasattr(column, "indices") else pc.dictionary_encode(column, null_encoding="encode")
+    return pa.DictionaryArray.from_arrays(encoded.indices, change(encoded.dictionary), safe=False)
