@@ -38,6 +38,10 @@ def locate(path: str | os.PathLike[str]) -> tuple[pafs.FileSystem, str]:
     name = os.fspath(path)
     if "://" not in name:
         return pafs.LocalFileSystem(), Path(name).expanduser().absolute().as_posix()
+    if name.startswith("hdfs://"):
+        from patternmill.formats.hdfs import open_hdfs
+
+        return open_hdfs(name)
     try:
         system, inner = pafs.FileSystem.from_uri(name)
     except (OSError, pa.ArrowException) as error:
@@ -77,7 +81,7 @@ def _files_of(name: str) -> list[File]:
 
 
 def cut(files: Sequence[File], count: int, unit: int = 1) -> list[list[FileRange]]:
-    """`count` lists of ranges, of about equal size, cut at multiples of `unit`. Compressed files stay whole."""
+    """`count` lists of ranges of like size, cut at multiples of `unit`. Compressed files stay whole."""
     share = max(-(-sum(file.size for file in files) // (count * unit)), 1) * unit
     pieces: list[list[FileRange]] = [[] for _ in range(count)]
     passed = 0

@@ -1,17 +1,19 @@
 """Finding the rows with equal keys."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, Counts, Words, to_arrow, to_numpy
 from patternmill.errors import InputError
-from patternmill.mapreduce.keys import Keys, equality_keys, key_span
-from patternmill.mapreduce.tables import in_one_piece
+from patternmill.mapreduce.keys import Keys, compare_keys, equality_keys, key_span, leading_word
+from patternmill.mapreduce.tables import drain, in_one_piece
 from patternmill.runtime.compiler import inline, kernel
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+_LOW_HALF = np.uint64(2**32 - 1)
 
 
 def hash_keys(keys: Keys) -> Words:
@@ -25,7 +27,9 @@ def group_rows(rows: pa.Table, key: Sequence[str]) -> tuple[Counts, Counts]:
     """The group of each row, and the first row of each group. Groups are numbered as they first appear."""
     keys = equality_keys(rows, key)
     groups, firsts = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
-    slots = np.zeros(2 << len(rows).bit_length(), np.int64)
+    if len(rows) >= 2**32:
+        raise InputError(f"A table to group may have {2**32 - 1:,} rows, not {len(rows):,}.")
+    slots = np.zeros(1 << (len(rows) * 3 // 2).bit_length(), np.uint64)
     return groups, firsts[: _group(keys, hash_keys(keys), slots, groups, firsts)]
 
 
@@ -33,6 +37,23 @@ def key_starts(rows: pa.Table, key: Sequence[str]) -> Counts:
     """Where each run of equal keys starts, and last the number of rows."""
     starts = np.empty(len(rows) + 1, np.int64)
     return starts[: _find_starts(equality_keys(rows, key), starts)]
+
+
+def whole_groups(tables: Iterable[pa.Table], key: Sequence[str]) -> Iterator[pa.Table]:
+    """Cut sorted rows anew, such that no key straddles two tables."""
+    last_group: list[pa.Table] = []
+    for rows in tables:
+        last_start = int(key_starts(rows, key)[-2])
+        if last_start or (last_group and _differ(last_group[-1], rows, key)):
+            yield in_one_piece(pa.concat_tables([*drain(last_group), rows.slice(0, last_start)]))
+        last_group.append(rows.slice(last_start))
+    if last_group:
+        yield in_one_piece(pa.concat_tables(drain(last_group)))
+
+
+def _differ(rows: pa.Table, others: pa.Table, key: Sequence[str]) -> bool:
+    """Whether the first rows of two tables have different keys."""
+    return len(key_starts(pa.concat_tables([rows.slice(0, 1), others.slice(0, 1)]), key)) > 2
 
 
 def sum_by_key(rows: pa.Table, key: Sequence[str]) -> pa.Table:
@@ -62,40 +83,38 @@ def _add_up(values: Array, groups: Counts, sums: Array) -> None:
         sums[np.uint64(groups[row])] += values[row]
 
 
+@inline
+def _mix(state: np.uint64) -> np.uint64:
+    state = (state ^ (state >> _HALF)) * _ODD
+    return state ^ (state >> _HALF)
+
+
 @kernel
 def _hash_keys(keys: Keys, hashes: Words) -> None:
     for row in range(keys.n_rows):
         start, length = key_span(keys, row)
-        state = np.uint64(length)
-        for byte in keys.data[start : start + length]:
-            state = (state ^ np.uint64(byte)) * _ODD
-            state ^= state >> np.uint64(32)
-        hashes[row] = state * _ODD
-
-
-@inline
-def _same_key(keys: Keys, row: int, other: int) -> bool:
-    start, length = key_span(keys, row)
-    other_start, other_length = key_span(keys, other)
-    same = length == other_length
-    for step in range(length if same else 0):
-        same &= keys.data[start + step] == keys.data[other_start + step]
-    return same
+        state = np.uint64(length) * _ODD
+        for step in range(0, length, 8):
+            state = _mix(state ^ leading_word(keys.data, start + step, length - step))
+        hashes[row] = _mix(state)
 
 
 @kernel
-def _group(keys: Keys, hashes: Words, slots: Counts, groups: Counts, firsts: Counts) -> int:
-    """Open addressing. A slot holds a group's number plus one."""
-    n_groups, mask = 0, len(slots) - 1
+def _group(keys: Keys, hashes: Words, slots: Words, groups: Counts, firsts: Counts) -> int:
+    """Open addressing. A slot holds the high half of a hash, and below it the key's first row plus one."""
+    n_groups, mask = 0, np.uint64(len(slots) - 1)
     for row in range(keys.n_rows):
-        slot = np.int64(hashes[row] >> np.uint64(8)) & mask
-        while slots[slot] and not _same_key(keys, row, firsts[slots[slot] - 1]):
-            slot = (slot + 1) & mask
-        if not slots[slot]:
-            firsts[n_groups] = row
+        slot, tag = hashes[row] & mask, hashes[row] & ~_LOW_HALF
+        while slots[slot]:
+            first = np.int64(slots[slot] & _LOW_HALF) - 1
+            if slots[slot] & ~_LOW_HALF == tag and compare_keys(keys, row, keys, first) == 0:
+                groups[row] = groups[np.uint64(first)]
+                break
+            slot = (slot + np.uint64(1)) & mask
+        else:
+            slots[slot] = tag | np.uint64(row + 1)
+            groups[row], firsts[n_groups] = n_groups, row
             n_groups += 1
-            slots[slot] = n_groups
-        groups[row] = slots[slot] - 1
     return n_groups
 
 
@@ -103,7 +122,7 @@ def _group(keys: Keys, hashes: Words, slots: Counts, groups: Counts, firsts: Cou
 def _find_starts(keys: Keys, starts: Counts) -> int:
     found = 0
     for row in range(keys.n_rows):
-        if row == 0 or not _same_key(keys, row, row - 1):
+        if row == 0 or compare_keys(keys, row, keys, row - 1) != 0:
             starts[found] = row
             found += 1
     starts[found] = keys.n_rows

@@ -26,7 +26,7 @@ SHUFFLE = "<shuffle>"
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """A map over each split and, given a `key` or a `partitioner`, a shuffle and a reduce over each partition.
+    """A map over each split and, given a `key` or a `partitioner`, a reduce over each partition.
 
     Its functions must be deterministic and free of side effects, since a cluster may run a task twice.
     """
@@ -119,12 +119,12 @@ class Task:
         self.beside = dict(beside or {})
         self.temp_dir = temp_dir
         self._started = time.perf_counter()
-        self._counters: Counter[str] = Counter()
+        self.counters: Counter[str] = Counter()
         self._emitted: dict[str, Size] = {}
 
     def count(self, counter: str, amount: int = 1) -> None:
         """Add to a counter. A task that is run twice counts once."""
-        self._counters[counter] += int(amount)
+        self.counters[counter] += int(amount)
 
     def note_output(self, output: str, rows: pa.Table) -> None:
         before = self._emitted.get(output, Size())
@@ -132,4 +132,4 @@ class Task:
 
     def report(self, stage: str) -> TaskReport:
         seconds = time.perf_counter() - self._started
-        return TaskReport(stage, self.number, seconds, dict(self._counters), self._emitted)
+        return TaskReport(stage, self.number, seconds, dict(self.counters), self._emitted)

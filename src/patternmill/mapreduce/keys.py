@@ -1,14 +1,17 @@
 """The key columns of a table as one string of bytes a row, which kernels hash and compare."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from llvmlite import ir
+from numba import types
 
 from patternmill.data.arrays import Array, Bytes, Counts, list_parts, single, to_numpy, view_buffer
 from patternmill.errors import InputError, suggestion
 from patternmill.runtime.compiler import inline, kernel
+from patternmill.runtime.intrinsics import intrinsic
 
 _NO_OFFSETS = np.empty(0, np.int64)
 
@@ -29,6 +32,40 @@ def key_span(keys: Keys, row: int) -> tuple[int, int]:
         return row * keys.width, keys.width
     start = keys.offsets[np.uint64(row)]
     return start, keys.offsets[np.uint64(row + 1)] - start
+
+
+@intrinsic
+def _load_big_endian(typing_context: Any, data: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.gep(context.make_array(data)(context, builder, args[0]).data, [args[1]])
+        return builder.bswap(builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1))
+
+    return types.uint64(data, types.int64), generate
+
+
+@inline
+def leading_word(data: Bytes, start: int, length: int) -> np.uint64:
+    """The first eight of `length` bytes, padded with zeros, as a number that orders as they do."""
+    word = np.uint64(0)
+    if start + 8 <= len(data):
+        word = _load_big_endian(data, start)
+    else:
+        for step in range(len(data) - start):
+            word |= np.uint64(data[start + step]) << np.uint64(56 - 8 * step)
+    return word if length >= 8 else word & ~(~np.uint64(0) >> np.uint64(8 * length))
+
+
+@inline
+def compare_keys(keys: Keys, row: int, others: Keys, other: int) -> int:
+    """Negative, zero or positive, as the first key is lower than, equal to or higher than the second."""
+    start, length = key_span(keys, row)
+    other_start, other_length = key_span(others, other)
+    for step in range(0, min(length, other_length), 8):
+        word = leading_word(keys.data, start + step, length - step)
+        other_word = leading_word(others.data, other_start + step, other_length - step)
+        if word != other_word:
+            return -1 if word < other_word else 1
+    return length - other_length
 
 
 def equality_keys(rows: pa.Table, columns: Sequence[str]) -> Keys:
@@ -86,7 +123,7 @@ def _column_bytes(column: pa.Array, ordered: bool) -> Keys:
         return value_bytes(column.cast(pa.large_binary()))
     if not pa.types.is_primitive(kind):
         return value_bytes(column)
-    numbers = to_numpy(column)
+    numbers = np.ascontiguousarray(to_numpy(column))
     if numbers.dtype.kind == "f":  # one zero and one NaN
         numbers = np.where(np.isnan(numbers), np.nan, numbers + 0.0).astype(numbers.dtype)
     numbers = _rising_bits(numbers) if ordered else numbers

@@ -1,6 +1,5 @@
 """Which reducer a row goes to."""
 
-import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
@@ -11,7 +10,8 @@ import pyarrow as pa
 from patternmill.data.arrays import Ids, to_numpy
 from patternmill.errors import InputError
 from patternmill.mapreduce.grouping import hash_keys
-from patternmill.mapreduce.keys import equality_keys, keys_to_arrow, order_keys
+from patternmill.mapreduce.keys import Keys, compare_keys, equality_keys, order_keys, value_bytes
+from patternmill.runtime.compiler import kernel
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,23 @@ class Range:
     needs_key: ClassVar[bool] = True
 
     def assign(self, rows: pa.Table, key: Sequence[str], sort: Sequence[str]) -> Ids:
-        bounds = [] if self.bounds is None else self.bounds.to_pylist()
-        keys = keys_to_arrow(order_keys(rows, sort[: len(key)])).to_pylist()
-        return np.array([bisect.bisect_right(bounds, key) for key in keys], np.int32)
+        homes = np.zeros(len(rows), np.int32)
+        if self.bounds is not None:
+            _count_bounds_below(order_keys(rows, sort[: len(key)]), value_bytes(self.bounds), homes)
+        return homes
+
+
+@kernel
+def _count_bounds_below(keys: Keys, bounds: Keys, homes: Ids) -> None:
+    for row in range(keys.n_rows):
+        low, high = 0, bounds.n_rows
+        while low < high:
+            middle = (low + high) >> 1
+            if compare_keys(keys, row, bounds, middle) < 0:
+                high = middle
+            else:
+                low = middle + 1
+        homes[row] = low
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,9 @@ from patternmill.data.arrays import Bytes, single, to_arrow, view_buffer
 from patternmill.errors import InputError
 from patternmill.mapreduce.files import FileRange, Paths, cut, list_files, open_file
 from patternmill.mapreduce.keys import value_bytes
-from patternmill.mapreduce.tables import from_bytes, slices, to_bytes
+from patternmill.mapreduce.tables import BLOCK_BYTES, from_bytes, slices, to_bytes
 from patternmill.runtime.options import check_whole
 
-BLOCK_BYTES = 4 << 20
 _LINE_END = ord("\n")
 _PEEK_BYTES = 1 << 12
 
@@ -178,15 +177,11 @@ def _after_last_line(data: Bytes) -> int:
 
 
 def block_row(block: Block) -> pa.Table:
-    name = os_bytes(block.file)
+    name = block.file.encode(errors="replace")
     columns = [_one_value(name, pa.large_string()), to_arrow(np.array([block.position], np.int64))]
     return pa.Table.from_arrays(
         [*columns, _one_value(block.data, pa.large_binary())], names=["file", "position", "text"]
     )
-
-
-def os_bytes(name: str) -> bytes:
-    return name.encode(errors="replace")
 
 
 def _one_value(data: bytes | Bytes, kind: pa.DataType) -> pa.Array:

@@ -7,6 +7,9 @@ import pyarrow as pa
 
 from patternmill.data.arrays import single
 
+#: The size of the tables that engines hand to a task.
+BLOCK_BYTES = 4 << 20
+
 
 def as_table(rows: pa.Table | pa.RecordBatch) -> pa.Table:
     return pa.Table.from_batches([rows]) if isinstance(rows, pa.RecordBatch) else rows
@@ -44,6 +47,20 @@ def slices(rows: pa.Table, nbytes: int) -> Iterator[pa.Table]:
     """Views of about `nbytes` each."""
     step = max(len(rows) * nbytes // max(rows.nbytes, 1), 1)
     return (rows.slice(start, step) for start in range(0, len(rows), step))
+
+
+def rebatched(tables: Iterable[pa.Table], nbytes: int = BLOCK_BYTES) -> Iterator[pa.Table]:
+    """The same rows in tables of about `nbytes`, each in one piece."""
+    waiting, size = [], 0
+    for rows in tables:
+        for piece in slices(rows, nbytes):
+            waiting.append(piece)
+            size += piece.nbytes
+            if 2 * size >= nbytes:
+                yield in_one_piece(pa.concat_tables(drain(waiting)))
+                size = 0
+    if waiting:
+        yield in_one_piece(pa.concat_tables(waiting))
 
 
 def to_bytes(rows: pa.Table) -> pa.Buffer:

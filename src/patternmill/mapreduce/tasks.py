@@ -3,20 +3,18 @@
 An engine only has to carry the packets to their partitions, in the order of the tasks that made them.
 """
 
+import contextlib
 import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from patternmill.data.arrays import to_arrow
-from patternmill.data.ragged import Ragged
 from patternmill.errors import InputError, suggestion
 from patternmill.mapreduce.job import MAIN, SHUFFLE, Batches, Job, Size, Stage, Task, TaskReport
-from patternmill.mapreduce.keys import keys_to_arrow, order_keys
-from patternmill.mapreduce.tables import as_table, concat, drain, from_bytes, to_bytes, unless_empty
+from patternmill.mapreduce.parts import PartFiles
+from patternmill.mapreduce.shuffle import Outbox, arranged
+from patternmill.mapreduce.tables import as_table, from_bytes, to_bytes, unless_empty
 
 __all__ = ["MAIN", "SHUFFLE", "Packet", "from_bytes", "pack", "run_map", "run_reduce", "to_bytes", "unpack"]
 
@@ -36,38 +34,41 @@ def run_map(job: Job, batches: Iterable[pa.Table | pa.RecordBatch], task: Task) 
         return
     task.beside = {name: other or iter(()) for name, other in beside.items()}
     schemas = {MAIN: None if job.shuffles else job.output, **job.map_outputs}
-    waiting: list[pa.Table] = []
+    outbox = Outbox(job, task.work.memory_limit)
+
+    def shuffled(pieces: Iterable[tuple[int, pa.Table]]) -> Iterator[Packet]:
+        return (_packet(task, SHUFFLE, partition, rows) for partition, rows in pieces)
+
     for output, rows in _emitted(job.map, tables or iter(()), task, schemas):
         if output == MAIN and job.shuffles:
-            waiting.append(rows)
+            yield from shuffled(outbox.add(rows))
         else:
-            task.note_output(output, rows)
-            yield Packet(output, task.number, rows)
-    if waiting:
-        rows = concat(drain(waiting))
-        if job.combine and job.combine_in_mapper:
-            rows = job.combine(rows, job.key)
-        task.note_output(SHUFFLE, rows)
-        assert job.partitioner is not None and job.partitioner.partitions
-        homes = job.partitioner.assign(rows, job.key, job.sort)
-        members = Ragged.group(homes, np.arange(len(rows), dtype=np.int32), job.partitioner.partitions)
-        for partition in np.flatnonzero(members.lengths()).tolist():
-            chosen = members.values[members.offsets[partition] : members.offsets[partition + 1]]
-            yield Packet(SHUFFLE, partition, rows.take(to_arrow(chosen)))
+            yield _packet(task, output, task.number, rows)
+    yield from shuffled(outbox.flush())
 
 
 def run_reduce(job: Job, batches: Iterable[pa.Table], task: Task) -> Iterator[Packet]:
-    tables = unless_empty(batches)
-    if tables is None:
-        return
-    if job.sort or job.combine:
-        rows = concat(tables)
-        rows = job.combine(rows, job.key) if job.combine else rows
-        rows = rows.take(pc.sort_indices(keys_to_arrow(order_keys(rows, job.sort)))) if job.sort else rows
-        tables = iter([rows])
-    for output, rows in _emitted(job.reduce, tables, task, {MAIN: job.output, **job.reduce_outputs}):
-        task.note_output(output, rows)
-        yield Packet(output, task.number, rows)
+    if (tables := unless_empty(batches)) is not None:
+        schemas = {MAIN: job.output, **job.reduce_outputs}
+        for output, rows in _emitted(job.reduce, arranged(job, tables, task), task, schemas):
+            yield _packet(task, output, task.number, rows)
+
+
+def writing(packets: Iterable[Packet], into: PartFiles | None, job: Job, task: Task) -> Iterator[Packet]:
+    """Put the main output into the task's part file, if there is to be one, and pass the rest on."""
+    with contextlib.ExitStack() as opened:
+        write = None
+        for packet in packets:
+            if into and packet.output == MAIN:
+                write = write or opened.enter_context(into.part(task.number, job.output))
+                write(packet.rows)
+            else:
+                yield packet
+
+
+def _packet(task: Task, output: str, partition: int, rows: pa.Table) -> Packet:
+    task.note_output(output, rows)
+    return Packet(output, partition, rows)
 
 
 def _emitted(

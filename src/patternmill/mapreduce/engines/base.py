@@ -12,22 +12,24 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from patternmill.data.arrays import single, to_arrow
 from patternmill.errors import OptionError
+from patternmill.formats.scan import Scan
 from patternmill.mapreduce.dataset import Dataset
 from patternmill.mapreduce.job import MAIN, SHUFFLE, Batches, Job, Size, Task, TaskReport
-from patternmill.mapreduce.keys import keys_to_arrow, order_keys
+from patternmill.mapreduce.keys import keys_to_arrow, order_keys, value_bytes
 from patternmill.mapreduce.partitioners import Hash, Range
 from patternmill.mapreduce.parts import BYTES_WRITTEN, ROWS_WRITTEN, PartFiles
+from patternmill.mapreduce.sorting import sort_order
 from patternmill.mapreduce.sources import Source, Split, TableSource
-from patternmill.mapreduce.tables import as_table
+from patternmill.mapreduce.tables import as_table, unless_empty
 from patternmill.runtime.options import check_whole
 from patternmill.runtime.record import Round
 from patternmill.runtime.work import Work
 
 _SPLIT_BYTES = 128 << 20
+_PARTITION_BYTES = 64 << 20
 _LEAST_TASK_BYTES = 1 << 18
 _MOST_REDUCERS = 4096
 _SAMPLES_PER_PARTITION = 100
@@ -50,12 +52,13 @@ class Outcome:
 
 
 class Plan(NamedTuple):
-    """A checked job whose partitioner is settled. An input is a Source, a Dataset or the engine's own kind."""
+    """A job whose partitioner is settled. An input is a Source, a Dataset or the engine's own kind."""
 
     job: Job
     inputs: Sequence[Any]
     beside: Mapping[str, Dataset]
     into: PartFiles | None
+    fetch: bool = False
 
     @property
     def reducers(self) -> int:
@@ -94,6 +97,10 @@ class Engine(ABC):
         bound._work = work
         return bound
 
+    def renewed(self) -> Self:
+        """This engine, for a later call with the same resources."""
+        return self.using(self.work.renewed())
+
     @property
     @abstractmethod
     def slots(self) -> int:
@@ -115,17 +122,21 @@ class Engine(ABC):
         *,
         beside: Mapping[str, Dataset] | None = None,
         into: PartFiles | None = None,
+        fetch: bool = False,
     ) -> Outcome:
         """Run a job on a table, a source, a dataset or a list of them.
 
         Each map task also gets its partition of the datasets `beside` the input. With `into`, the main
-        output goes straight to files.
+        output goes straight to files. `fetch` says that it is small and will be collected, which can save
+        a cluster a step.
         """
         started = time.perf_counter()
-        engine = self if self._work and not self._work.stop[0] else self.using(self._fresh_work())
+        engine = self if self._work and not self._work.stop[0] else self.renewed()
         inputs = [engine._as_input(one) for one in (data if isinstance(data, list) else [data])]
-        plan = Plan(job, inputs, dict(beside or {}), into)
+        plan = Plan(job, inputs, dict(beside or {}), into, fetch)
         _check_beside(plan)
+        if into:
+            into.check_columns(job.output)
         datasets, reports = engine._execute(engine._settled(plan) if job.shuffles else plan)
         counters: Counter[str] = Counter()
         for report in reports:
@@ -136,10 +147,10 @@ class Engine(ABC):
         record = Round(job.name, seconds, None, *_total(reports, SHUFFLE), dict(counters))
         return Outcome(datasets.pop(MAIN), datasets, record, tuple(reports))
 
-    def _fresh_work(self) -> Work:
-        """A stop flag stays up, so work after a failure or Ctrl-C needs a new one."""
-        work = self.work
-        return Work(work.threads, work.memory_limit, work.progress)
+    def reducers_for(self, nbytes: int | None) -> int:
+        """The partitions for a shuffle of this size: each one that a task can sort, with room for skew."""
+        most_bytes = max(min(self.task_memory // 8, _PARTITION_BYTES), 1)
+        return self.reducers or min(self._tasks_for(nbytes, most_bytes), _MOST_REDUCERS)
 
     def _as_input(self, data: Any) -> Any:
         if isinstance(data, pa.Table | pa.RecordBatch):
@@ -166,43 +177,52 @@ class Engine(ABC):
 
     def _settled(self, plan: Plan) -> Plan:
         partitioner = plan.job.partitioner or Hash()
-        partitions = partitioner.partitions or self.reducers or self._reducers_for(plan)
+        partitions = partitioner.partitions or self.reducers_for(
+            plan.job.shuffle_bytes or _total_bytes(plan.inputs)
+        )
         partitioner = replace(partitioner, partitions=check_whole("partitions", partitions))
         if isinstance(partitioner, Range) and partitioner.bounds is None and partitions > 1:
             partitioner = replace(partitioner, bounds=self._sample_bounds(plan, partitions))
         return plan._replace(job=replace(plan.job, partitioner=partitioner))
 
-    def _reducers_for(self, plan: Plan) -> int:
-        sizes = [_bytes_in(source) for source in plan.inputs]
-        nbytes = plan.job.shuffle_bytes or (None if None in sizes else sum(filter(None, sizes)))
-        return min(self._tasks_for(nbytes, self._partition_bytes), _MOST_REDUCERS)
-
-    @property
-    def _partition_bytes(self) -> int:
-        """The size to aim for: one that a task can sort in memory, with room for skew."""
-        return max(min(self.task_memory // 8, _SPLIT_BYTES), 1)
-
     def _sample_bounds(self, plan: Plan, partitions: int) -> pa.Array:
         """Keys that cut a sample of the mappers' output into equal parts."""
-        sampler = functools.partial(_sample_keys, replace(plan.job, side=None), partitions)
+        wanted = _SAMPLES_PER_PARTITION * partitions
+        rows = sum(source.count() for source in plan.inputs if isinstance(source, Dataset))
+        maps = self.splits or self._tasks_for(_total_bytes(plan.inputs), _SPLIT_BYTES)
+        sampler = functools.partial(
+            _sample_keys, replace(plan.job, side=None), rows // wanted, wanted // maps
+        )
         job = Job(f"sample for {plan.job.name}", _SAMPLE, sampler, side=plan.job.side)
-        keys = single(self._execute(plan._replace(job=job, into=None))[0][MAIN].collect()["key"])
+        datasets, _ = self._execute(plan._replace(job=job, into=None, fetch=True))
+        keys = single(datasets[MAIN].collect()["key"])
         cuts = np.arange(1, partitions if len(keys) else 1) * len(keys) // partitions
-        return keys.take(pc.sort_indices(keys).take(to_arrow(cuts)))
+        return keys.take(to_arrow(sort_order(value_bytes(keys))[cuts]))
 
 
-def _sample_keys(job: Job, partitions: int, batches: Batches, task: Task) -> Iterator[pa.Table]:
-    """Evenly spaced keys of what the mapper makes of a split's first table."""
-    first = itertools.islice(batches, 1)
-    for rows in first if job.map is None else job.map(first, task):
-        if not isinstance(rows, tuple) and len(rows):
-            chosen = np.arange(0, len(rows), max(len(rows) // (_SAMPLES_PER_PARTITION * partitions), 1))
-            keys = order_keys(as_table(rows).take(to_arrow(chosen)), job.sort[: len(job.key)])
-            yield pa.Table.from_arrays([keys_to_arrow(keys)], schema=_SAMPLE)
+def _sample_keys(job: Job, stride: int, wanted: int, batches: Batches, task: Task) -> Iterator[pa.Table]:
+    """Keys of what the mapper makes of one row in `stride` or, where that is unknown, of the first table."""
+    chooser = np.random.default_rng(task.number)
+
+    def thinned(rows: pa.Table, stride: int) -> pa.Table:
+        return rows.filter(to_arrow(chooser.random(len(rows)) * stride < 1))
+
+    sample = unless_empty(
+        (thinned(rows, stride) for rows in batches) if stride else itertools.islice(batches, 1)
+    )
+    for rows in (sample if job.map is None or sample is None else job.map(sample, task)) or ():
+        if not isinstance(rows, tuple):
+            chosen = thinned(as_table(rows), len(rows) // max(wanted, _SAMPLES_PER_PARTITION))
+            yield pa.Table.from_arrays([keys_to_arrow(order_keys(chosen, job.sort[: len(job.key)]))], ["key"])
+
+
+def _total_bytes(sources: Sequence[object]) -> int | None:
+    sizes = [_bytes_in(source) for source in sources]
+    return None if None in sizes else sum(filter(None, sizes))
 
 
 def _bytes_in(source: object) -> int | None:
-    return getattr(source, "nbytes", None)
+    return source.size or None if isinstance(source, Scan) else getattr(source, "nbytes", None)
 
 
 def _total(reports: Sequence[TaskReport], output: str) -> Size:

@@ -1,10 +1,10 @@
 """The embedded engine: tasks on threads, and a shuffle that spills to disk."""
 
 import contextlib
+import functools
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
 
 import pyarrow as pa
 
@@ -12,28 +12,32 @@ from patternmill.errors import EngineError
 from patternmill.mapreduce.dataset import Dataset
 from patternmill.mapreduce.engines.base import Engine, Plan
 from patternmill.mapreduce.job import MAIN, SHUFFLE, Batches, Size, Task, TaskReport
-from patternmill.mapreduce.tasks import Packet, run_map, run_reduce, sizes_of
+from patternmill.mapreduce.spill import Ledger, Shelf
+from patternmill.mapreduce.tasks import Packet, run_map, run_reduce, sizes_of, writing
 from patternmill.runtime.memory import parse_size
 from patternmill.runtime.options import check_whole, refuses_unknown_keywords
 from patternmill.runtime.work import Work
 
 Reader = Callable[[], Iterable[pa.Table | pa.RecordBatch]]
 
+# Of the memory limit, running tasks share a half and the rows that wait between them a quarter. The rest
+# is for the interpreter, its libraries and what the allocator has yet to return.
+_TASKS_PART = 2
+_WAITING_PART = 4
+
 
 class LocalDataset(Dataset):
-    def __init__(
-        self, engine: Engine, schema: pa.Schema, sizes: Sequence[Size], pieces: list[list[pa.Table]]
-    ):
+    def __init__(self, engine: Engine, schema: pa.Schema, sizes: Sequence[Size], shelf: Shelf) -> None:
         super().__init__(engine, schema, sizes)
-        self._pieces: list[list[pa.Table]] | None = pieces
+        self._shelf: Shelf | None = shelf
 
     def drop(self) -> None:
-        self._pieces = None
+        self._shelf = None
 
     def _read(self, partition: int) -> Batches:
-        if self._pieces is None:
+        if self._shelf is None:
             raise EngineError("This dataset was dropped.")
-        return iter(self._pieces[partition])
+        return self._shelf.read(partition)
 
 
 class LocalEngine(Engine):
@@ -57,6 +61,9 @@ class LocalEngine(Engine):
         self.threads = None if threads is None else check_whole("threads", threads)
         self.memory_limit = None if memory_limit is None else parse_size(memory_limit)
         self.temp_dir = None if temp_dir is None else os.fspath(temp_dir)
+        if self.temp_dir is not None and not os.access(self.temp_dir, os.W_OK):
+            raise EngineError(f"temp_dir must be a folder that can be written to, not {self.temp_dir}.")
+        self._ledger = Ledger()
 
     @property
     def work(self) -> Work:
@@ -75,57 +82,54 @@ class LocalEngine(Engine):
 
     @property
     def task_memory(self) -> int:
-        """Tasks share half of the limit. The rest is for the rows that wait between them."""
-        return max(self.work.memory_limit // (2 * self.slots), 1)
+        return max(self.work.memory_limit // (_TASKS_PART * self.slots), 1)
 
     def _execute(self, plan: Plan) -> tuple[dict[str, Dataset], Sequence[TaskReport]]:
-        job, work, into = plan.job, self.work, plan.into
         readers = [reader for source in plan.inputs for reader in self._readers(source)]
-        held: dict[tuple[str, int], list[tuple[int, pa.Table]]] = defaultdict(list)
-
-        def finish(stage: str, task: Task, packets: Iterator[Packet]) -> TaskReport:
-            def main_rows() -> Batches:
-                for output, partition, rows in packets:
-                    if into and output == MAIN:
-                        yield rows
-                    else:
-                        held[output, partition].append((task.number, rows))
-
-            if into and (stage == "reduce" or not job.shuffles):
-                into.write(task.number, main_rows(), job.output)
-            else:
-                list(main_rows())
-            return task.report(stage)
-
-        def take(output: str, partition: int) -> list[pa.Table]:
-            return [rows for _, rows in sorted(held.pop((output, partition), []), key=lambda one: one[0])]
-
-        def map_task(number: int) -> TaskReport:
-            beside = {name: dataset._read(number) for name, dataset in plan.beside.items()}
-            task = Task(number, work.share(2 * self.slots), job.side, beside, self.temp_dir)
-            return finish("map", task, run_map(job, readers[number](), task))
-
-        def reduce_task(number: int) -> TaskReport:
-            task = Task(number, work.share(2 * self.slots), job.side, None, self.temp_dir)
-            return finish("reduce", task, run_reduce(job, take(SHUFFLE, number), task))
-
-        with (
-            into.creating(plan.partitions_of(MAIN, len(readers)), job.output)
-            if into
-            else contextlib.nullcontext()
-        ):
-            reports = work.map(map_task, range(len(readers)), job.name)
-            reports += work.map(reduce_task, range(plan.reducers), job.name)
+        room = self.work.memory_limit // _WAITING_PART
+        shelves = {name: Shelf(self._ledger, room, self.temp_dir) for name in (SHUFFLE, *plan.job.schemas)}
+        try:
+            reports = self._run_tasks(plan, readers, shelves)
+        except BaseException:
+            for shelf in shelves.values():  # a traceback would keep them
+                shelf.close()
+            raise
+        shelves[SHUFFLE].close()
         datasets: dict[str, Dataset] = {}
-        for output, schema in job.schemas.items():
-            count = plan.partitions_of(output, len(readers))
-            sizes = sizes_of([] if into and output == MAIN else reports, output, count)
-            datasets[output] = LocalDataset(self, schema, sizes, [take(output, n) for n in range(count)])
+        for name, schema in plan.job.schemas.items():
+            kept = [] if plan.into and name == MAIN else reports
+            sizes = sizes_of(kept, name, plan.partitions_of(name, len(readers)))
+            datasets[name] = LocalDataset(self, schema, sizes, shelves[name])
         return datasets, reports
 
-    def _readers(self, source: object) -> list[Reader]:
-        import functools
+    def _run_tasks(self, plan: Plan, readers: list[Reader], shelves: dict[str, Shelf]) -> list[TaskReport]:
+        job, work = plan.job, self.work
 
+        def new_task(number: int, beside: dict[str, Batches]) -> Task:
+            return Task(number, work.share(_TASKS_PART * self.slots), job.side, beside, self.temp_dir)
+
+        def deliver(packets: Iterable[Packet], task: Task) -> None:
+            for output, partition, rows in writing(packets, into, job, task):
+                shelves[output].put(partition, rows, task.number)
+
+        def map_task(number: int) -> TaskReport:
+            task = new_task(number, {name: dataset._read(number) for name, dataset in plan.beside.items()})
+            deliver(run_map(job, readers[number](), task), task)
+            return task.report("map")
+
+        def reduce_task(number: int) -> TaskReport:
+            task = new_task(number, {})
+            deliver(run_reduce(job, shelves[SHUFFLE].take(number), task), task)
+            return task.report("reduce")
+
+        parts = plan.partitions_of(MAIN, len(readers))
+        with plan.into.creating(parts, job.output) if plan.into else contextlib.nullcontext() as into:
+            reports = work.map(map_task, range(len(readers)), job.name)
+            # The largest first, so that none of them is left to run alone at the end.
+            order = sorted(range(plan.reducers), key=lambda number: -shelves[SHUFFLE].nbytes[number])
+            return reports + sorted(work.map(reduce_task, order, job.name), key=lambda done: done.number)
+
+    def _readers(self, source: Any) -> list[Reader]:
         if isinstance(source, Dataset):
-            return [functools.partial(source._read, number) for number in range(source.partitions)]
-        return [split.read for split in self._splits_of(source)]  # type: ignore[arg-type]
+            return [functools.partial(source._read, n) for n in range(source.partitions)]
+        return [split.read for split in self._splits_of(source)]
