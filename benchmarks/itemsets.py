@@ -49,14 +49,14 @@ RACES = [
     *cases("reference", BMS__WebView__1=36, kosarak_first70k=70),
     *cases("other", chess=1600, mushroom=800, connect=52000, retail=5, T10I4D100K=5, online_retail=45),
     *cases(
-        "other", BMS__WebView__1=35, kosarak_first70k=80, quest__million=100, quest__long=40, quest__text=30
+        "other", BMS__WebView__1=35, kosarak_first70k=80, quest__million=100, quest__long=12, quest__text=30
     ),
     *cases("closed", "closed", **CONDENSED),
     *cases("maximal", "maximal", **CONDENSED),
 ]
 #: The geometric mean and the least ratio that each group must reach.
 TARGETS = {"reference": (8, 3), "other": (8, 3), "closed": (4, 1.5), "maximal": (4, 1.5)}
-SCALING = [Case("threads", "chess", 640, "closed"), Case("threads", "quest-long", 12)]
+SCALING = [Case("threads", "chess", 640, "closed"), Case("threads", "quest-long", 6)]
 TOP = [("retail", 100), ("retail", 100_000), ("chess", 1000), ("chess", 1_000_000), ("quest-million", 10_000)]
 
 
@@ -120,7 +120,9 @@ def race(races):
     ratios, memory_ratios = {group: [] for group in TARGETS}, []
     for case in races:
         mine = measure(ours, case.data, {"min_count": case.min_count, "kind": case.kind})
-        peers = {name: measure(pyfim, case, name, cut_off=60) for name in ("fpgrowth", "eclat")}
+        peers = {
+            name: measure(pyfim, case, name, enough_seconds=3, cut_off=60) for name in ("fpgrowth", "eclat")
+        }
         peak = min(peer.peak_bytes for peer in peers.values() if not peer.cut_off)
         if case.kind == "all":  # rusket's closed miner repeats rows, and it has no maximal one
             peers["rusket"] = measure(
@@ -143,7 +145,7 @@ def scale(races):
     ratios = []
     for case in races:
         options = {"min_count": case.min_count, "kind": case.kind}
-        one, two = (measure(ours, case.data, options | {"threads": n}, enough_seconds=4) for n in (1, 2))
+        one, two = (measure(ours, case.data, options | {"threads": n}, enough_seconds=12) for n in (1, 2))
         check_agreement(case.name, {"one": one, "two": two})
         ratios.append(one.seconds / two.seconds)
         print_row(case.name, case.kind, one.answer[0], one, two, f"{ratios[-1]:.2f}x")

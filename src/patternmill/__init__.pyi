@@ -1,4 +1,6 @@
 from .data.baskets import Baskets as Baskets
+from .data.generators import QuestBaskets as QuestBaskets
+from .data.generators import QuestSequences as QuestSequences
 from .data.sequences import Sequences as Sequences
 from .errors import EngineError as EngineError
 from .errors import InputError as InputError
@@ -30,6 +32,7 @@ from .mapreduce.engines.hadoop import HadoopEngine as HadoopEngine
 from .mapreduce.engines.local import LocalEngine as LocalEngine
 from .mapreduce.engines.mongodb import MongoEngine as MongoEngine
 from .mapreduce.engines.spark import SparkEngine as SparkEngine
+from .report.page import write_report as write_report
 from .results.stream import ResultStream as ResultStream
 from .rules.recommendations import Recommendations as Recommendations
 from .rules.result import Rules as Rules

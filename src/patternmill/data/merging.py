@@ -24,8 +24,8 @@ def _merge(rows: Ragged, weights: Counts, table: Ids, merged: Ragged, sums: Coun
     kept = 0
     for row in range(len(weights)):
         ids = rows.values[rows.offsets[row] : rows.offsets[row + 1]]
-        place = _hash(ids) & (len(table) - 1)
-        while table[place] and not _equals_row(ids, merged, table[place] - 1):
+        place = hash_row(ids) & (len(table) - 1)
+        while table[place] and not equals_row(ids, merged, table[place] - 1):
             place = (place + 1) & (len(table) - 1)
         if not table[place]:
             copy = merged.values[merged.offsets[kept] :]
@@ -39,7 +39,7 @@ def _merge(rows: Ragged, weights: Counts, table: Ids, merged: Ragged, sums: Coun
 
 
 @inline
-def _hash(ids: Ids) -> int:
+def hash_row(ids: Ids) -> int:
     """A sum of mixed ids, so that the loop is vectorised."""
     total = np.uint64(0)
     for position in range(len(ids)):
@@ -49,7 +49,7 @@ def _hash(ids: Ids) -> int:
 
 
 @inline
-def _equals_row(ids: Ids, rows: Ragged, row: int) -> bool:
+def equals_row(ids: Ids, rows: Ragged, row: int) -> bool:
     other = rows.values[rows.offsets[row] : rows.offsets[row + 1]]
     if len(other) != len(ids):
         return False

@@ -14,7 +14,6 @@ from patternmill.errors import OptionError, check_choice, check_keywords
 from patternmill.runtime.options import check_whole
 
 UNLIMITED = 2**31 - 1
-_BEYOND_ANY_COUNT = 2**62
 
 
 def _no_ids() -> Ids:
@@ -77,7 +76,7 @@ class Query:
         """This query for data of `n` rows with these labels."""
         by_support = self.min_support is not None and count_for_support(self.min_support, n)
         return Search(
-            min_count=min(by_support or self.min_count or 1, _BEYOND_ANY_COUNT),
+            min_count=by_support or self.min_count or 1,
             top_k=self.top_k,
             kind=self.kind,
             min_length=min(self.min_length or 1, UNLIMITED),

@@ -11,7 +11,7 @@ from patternmill.data.query import Search
 from patternmill.itemsets.counting import count_families
 from patternmill.itemsets.miner import plan_itemsets
 from patternmill.itemsets.result import Itemsets
-from patternmill.results.base import empty_table
+from patternmill.mapreduce.tables import empty_table
 from patternmill.results.gather import Task, gather_or_advise
 from patternmill.results.leaders import Leaders
 from patternmill.results.store import LocalStore

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from patternmill.data.ragged import ID_LIST
+from patternmill.formats.scan import BasketScan
 from patternmill.results.matching import BasketResult
+from patternmill.results.store import LocalStore
 
 if TYPE_CHECKING:
     from patternmill.rules.result import Rules
@@ -27,6 +29,10 @@ class Itemsets(BasketResult):
         `top_k`, `threads`, `memory_limit` and `progress`, as `mine_rules` does. Sides that are not among
         the itemsets are counted on the data; a result that was loaded from a file needs it as `data`.
         """
+        if not isinstance(self.store, LocalStore) or isinstance(self.data, BasketScan):
+            from patternmill.itemsets.jobs.rules import rules_on_engine
+
+            return rules_on_engine(self, **options)
         from patternmill.rules.generate import rules_from
 
         return rules_from(self, **options)

@@ -24,6 +24,7 @@ from patternmill.data.arrays import (
 from patternmill.data.labels import Items, Labels, find_ids
 from patternmill.data.ragged import Ragged
 from patternmill.errors import check_choice, check_keywords
+from patternmill.mapreduce.tables import empty_table
 from patternmill.results.ordering import ids_key, join_keys, number_key
 from patternmill.results.store import LocalStore, Store
 from patternmill.runtime.options import check_number, check_whole
@@ -217,10 +218,6 @@ class Result:
             .drop_columns(self.sides)
             .equals(other.store.collect().drop_columns(self.sides))
         )
-
-
-def empty_table(schema: pa.Schema) -> pa.Table:
-    return pa.Table.from_arrays([pa.nulls(0, column.type) for column in schema], schema=schema)
 
 
 def side_ids(side: pa.Array | pa.ChunkedArray) -> Ragged:

@@ -34,7 +34,7 @@ class Budget:
         self._noun = noun
         self._lock = threading.Lock()
 
-    def admit(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+    def admit(self, batch: pa.RecordBatch | pa.Table) -> pa.RecordBatch | pa.Table:
         size = batch.get_total_buffer_size()
         with self._lock:
             self.rows += batch.num_rows
@@ -60,17 +60,21 @@ def gather_or_advise(
     """Like `gather`, but a refusal names a threshold that was tried and fits."""
     try:
         return gather(plan(min_count, work), schema, work, noun)
-    except TooManyPatterns as refusal:
-        if refusal.min_count is not None:
+    except TooManyPatterns as overflow:
+        if overflow.min_count is not None:
             raise
-        reason = str(refusal)
+        reason = str(overflow)
     # Out here the traceback, and with it the rows gathered so far, has been let go.
     raise advice(reason, plan, min_count, n, work)
 
 
 def advice(reason: str, plan: Plan, min_count: int, n: int, work: Work) -> TooManyPatterns:
     """The refusal of a search at `min_count`, with what to do instead."""
-    count, rows = _fitting_threshold(plan, min_count, n, work)
+    return refusal(reason, *_fitting_threshold(plan, min_count, n, work), n)
+
+
+def refusal(reason: str, count: int, rows: int, n: int) -> TooManyPatterns:
+    """`count` is a threshold that fits, and gives `rows`. With no rows it is not worth naming."""
     threshold = f"min_count={count} (support {count / n:.3g}) gives {rows:,}, which fit. " if rows else ""
     return TooManyPatterns(
         f"{reason} {threshold}To get fewer{' at this threshold' if rows else ''}, use kind='closed' or "

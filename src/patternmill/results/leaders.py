@@ -7,15 +7,17 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import to_arrow, to_numpy
+from patternmill.data.arrays import Counts, to_arrow, to_numpy
 from patternmill.data.query import UNLIMITED
 from patternmill.errors import TooManyPatterns
-from patternmill.results.base import Result, empty_table
+from patternmill.results.base import Result
 from patternmill.results.gather import Task
 from patternmill.runtime.memory import format_size
 from patternmill.runtime.work import Work
 
 Kind = TypeVar("Kind", bound=Result)
+
+_LENGTH_BITS = 26
 
 
 class Floor(NamedTuple):
@@ -37,7 +39,8 @@ class Leaders(Generic[Kind]):
         self._blank = blank
         self._k = k
         self._batches: list[pa.RecordBatch] = []
-        self._scores = np.empty(0, np.complex128)
+        self._scores: list[Counts] = []  # the lower, the earlier in canonical order
+        self._unranked = 0
         self._held = 0
         self._lock = threading.Lock()
 
@@ -52,17 +55,24 @@ class Leaders(Generic[Kind]):
         return self._first()
 
     def offer(self, batch: pa.RecordBatch, work: Work) -> None:
-        # NumPy orders complex numbers by real part, then imaginary: count falling, then length rising.
-        scores = -to_numpy(batch["count"]) + 1j * self._blank.measure("length", batch)
+        scores = -to_numpy(batch["count"]) << _LENGTH_BITS | self._blank.measure("length", batch)
         with self._lock:
             self._batches.append(batch)
             self._held += batch.get_total_buffer_size()
-            self._scores = np.concatenate([self._scores, scores])
-            if len(self._scores) >= self._k:
-                self._scores = np.partition(self._scores, self._k - 1)[: self._k]
-                self.floor = Floor(int(-self._scores[-1].real), int(self._scores[-1].imag))
+            self._scores.append(scores)
+            self._unranked += len(scores)
+            if self._unranked >= self._k // 8:
+                self._raise_floor()
             if self._held > work.memory_limit // 2:
                 self._shed(work)
+
+    def _raise_floor(self) -> None:
+        scores = np.concatenate([np.empty(0, np.int64), *self._scores])
+        if len(scores) >= self._k:
+            scores.partition(self._k - 1)
+            count, length = divmod(int(scores[self._k - 1]), 1 << _LENGTH_BITS)
+            self.floor = Floor(-count, length)
+        self._scores, self._unranked = [scores[: self._k]], 0
 
     def _shed(self, work: Work) -> None:
         kept = self._first().store.collect()
@@ -74,7 +84,10 @@ class Leaders(Generic[Kind]):
             )
 
     def _first(self) -> Kind:
-        table = pa.Table.from_batches(self._batches) if self._batches else empty_table(self._blank.schema)
-        counts, lengths = to_numpy(table["count"]), self._blank.measure("length", table)
-        reaching = counts >= self.floor.min_count + (lengths > self.floor.tie_length)
-        return self._blank.holding(table.filter(to_arrow(reaching))).sort().head(self._k)
+        self._raise_floor()
+        batches = [self._reaching(batch) for batch in self._batches]
+        return self._blank.holding(pa.Table.from_batches(batches, self._blank.schema)).sort().head(self._k)
+
+    def _reaching(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        counts, lengths = to_numpy(batch["count"]), self._blank.measure("length", batch)
+        return batch.filter(to_arrow(counts >= self.floor.min_count + (lengths > self.floor.tie_length)))

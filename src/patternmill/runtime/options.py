@@ -12,11 +12,14 @@ from patternmill.errors import OptionError, check_keywords
 Parameters = ParamSpec("Parameters")
 Returned = TypeVar("Returned")
 
+# Fits a machine word, and means the same as any larger number.
+_BEYOND_ANY_COUNT = 2**62
+
 
 def check_whole(option: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise OptionError(f"{option} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
+    return min(int(value), _BEYOND_ANY_COUNT)
 
 
 def check_number(option: str, value: object, least: float = 0, most: float = math.inf) -> float:
