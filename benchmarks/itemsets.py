@@ -69,7 +69,7 @@ def lists(data):
     return [[f"item {item}" for item in row] for row in rows] if data == "quest-text" else rows
 
 
-def ours(data, options):
+def ours(data, options, in_order=False):
     import pyarrow.compute as pc
 
     import patternmill as pm
@@ -78,8 +78,13 @@ def ours(data, options):
     pm.mine_itemsets(
         rows[:50], min_support=1, kind=options.get("kind", "all")
     ).to_arrow()  # loads the kernels
+
+    def run():
+        itemsets = pm.mine_itemsets(rows, **options)
+        return (itemsets.sort() if in_order else itemsets).to_arrow()
+
     return Entry(
-        lambda: pm.mine_itemsets(rows, **options).to_arrow(),
+        run,
         lambda table: (len(table), pc.sum(table["count"]).as_py(), pc.min(table["count"]).as_py()),
     )
 
@@ -153,13 +158,21 @@ def scale(races):
 
 
 def rank(tops):
-    print_header("Data", "top_k", "Arrives at count", "top_k, s", "At that count, s", "Cost")
+    """A top k comes sorted, which a run at its threshold does not, so both are timed."""
+    print_header(
+        "Data", "top_k", "Its count", "top_k, s", "At that count, s", "Cost", "And sorted, s", "Cost"
+    )
     for data, k in tops:
         top = measure(ours, data, {"top_k": k})
-        plain = measure(ours, data, {"min_count": top.answer[2]})
+        runs = [measure(ours, data, {"min_count": top.answer[2]}, in_order) for in_order in (False, True)]
         print_row(
-            data, k, top.answer[2], top, plain, f"{top.seconds / plain.seconds:.2f}x (target: at most 2x)"
+            data,
+            k,
+            top.answer[2],
+            top,
+            *(cell for run in runs for cell in (run, f"{top.seconds / run.seconds:.1f}x")),
         )
+    print("\nTarget: a cost of at most 2x.")
 
 
 def main():

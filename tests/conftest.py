@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["tests.engines"]
@@ -6,3 +7,12 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep the tests of one server in one worker, so that it starts once."""
+    for item in items:
+        servers = [name for name in ("spark", "hadoop", "mongodb") if item.get_closest_marker(name)]
+        if servers and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(servers[0]))

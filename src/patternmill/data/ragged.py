@@ -64,8 +64,12 @@ class Ragged(NamedTuple):
 
     def take(self, rows: Array) -> "Ragged":
         """The rows at these positions, or where this mask is true."""
-        lists = self.to_arrow()
-        return Ragged.from_arrow((lists.filter if rows.dtype == np.bool_ else lists.take)(to_arrow(rows)))
+        positions = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+        starts = self.offsets[:-1][positions]
+        offsets = offsets_of(self.offsets[1:][positions] - starts)
+        taken = Ragged(offsets, np.empty(offsets[-1], np.int32))
+        _copy_rows(self.values, starts, taken)
+        return taken
 
     def transpose(self, n_ids: int) -> "Ragged":
         """For each id, the rows that hold it, rising."""
@@ -116,6 +120,18 @@ def _append(grouped: Ragged, row: int, value: int) -> None:
     grouped.offsets[np.uint64(row + 1)] = position + 1
     grouped.values[np.uint64(position)] = value
     prefetch(grouped.values, position + IDS_A_BLOCK)  # too many rows fill at once for the hardware to follow
+
+
+@kernel
+def _copy_rows(values: Ids, starts: Counts, taken: Ragged) -> None:
+    for row in range(len(starts)):
+        prefetch(values, starts[min(row + 16, len(starts) - 1)])
+        start, target, length = starts[row], taken.offsets[row], taken.offsets[row + 1] - taken.offsets[row]
+        if length + IDS_A_BLOCK <= min(len(values) - start, len(taken.values) - target):
+            copy_ids(values, start, length, taken.values, target)
+        else:  # too near an end for whole blocks
+            for step in range(length):
+                taken.values[target + step] = values[start + step]
 
 
 @kernel

@@ -22,10 +22,11 @@ from patternmill.data.arrays import (
     to_numpy,
 )
 from patternmill.data.labels import Items, Labels, find_ids
-from patternmill.data.ragged import Ragged
+from patternmill.data.query import UNLIMITED
+from patternmill.data.ragged import ID_LIST, Ragged
 from patternmill.errors import check_choice, check_keywords
 from patternmill.mapreduce.tables import empty_table
-from patternmill.results.ordering import ids_key, join_keys, number_key
+from patternmill.results.ordering import ids_key, joined_key, narrowed
 from patternmill.results.store import LocalStore, Store
 from patternmill.runtime.options import check_number, check_whole
 from patternmill.runtime.record import RunRecord
@@ -53,6 +54,11 @@ class Result:
     sides: ClassVar[tuple[str, ...]]
     #: What one row is called, in the plural.
     noun: ClassVar[str]
+
+    @property
+    def has_events(self) -> bool:
+        """Whether a side is a list of events, as in sequences, and not a set of items."""
+        return bool(self.schema.field(self.sides[0]).type != ID_LIST)
 
     # Measures
 
@@ -111,9 +117,13 @@ class Result:
         )
 
     def _sort_keys(self, by: tuple[str, ...], descending: bool, part: pa.Table) -> pa.Array:
-        steps = [*((name, descending) for name in by), ("count", True), ("length", False)]
-        numbers = [number_key(self.measure(name, part), falling) for name, falling in steps]
-        return join_keys(numbers + [ids_key(part[side], len(self.labels)) for side in self.sides])
+        # Negating, unlike reversing, leaves NaN last.
+        chosen = [to_arrow(self.measure(name, part) * (-1 if descending else 1)) for name in by]
+        rarity = narrowed(self.n - self.measure("count", part), self.n)
+        length = narrowed(self.measure("length", part), UNLIMITED if self.has_events else len(self.labels))
+        return joined_key(
+            [*chosen, rarity, length, *(ids_key(part[side], len(self.labels)) for side in self.sides)]
+        )
 
     def head(self, count: int = 10) -> Self:
         """The first rows."""

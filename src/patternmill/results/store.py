@@ -1,11 +1,16 @@
 """Where a result's rows are held: in this process, or on the cluster that mined them."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
+import numpy as np
 import pyarrow as pa
 
+from patternmill.data.arrays import Counts, single, to_arrow, to_numpy
+from patternmill.data.ragged import ID_LIST, Ragged
 from patternmill.results.ordering import sort_positions
+from patternmill.runtime.work import Work
 
 Transform = Callable[[pa.Table], pa.Table]
 
@@ -31,6 +36,7 @@ class Store(Protocol):
 
 
 _PART_ROWS = 1 << 17
+_RUN_ROWS = 1 << 19
 
 
 class LocalStore:
@@ -47,12 +53,29 @@ class LocalStore:
         return (self._table.slice(start, _PART_ROWS) for start in range(0, len(self._table), _PART_ROWS))
 
     def transform(self, function: Transform) -> "LocalStore":
-        return LocalStore(pa.concat_tables(map(function, self.parts()))) if len(self._table) else self
+        if not len(self._table):
+            return self
+        return LocalStore(pa.concat_tables(Work(progress=False).map(function, self.parts())))
 
     def sort(self, keys: Callable[[pa.Table], pa.Array]) -> "LocalStore":
         if not len(self._table):
             return self
-        return LocalStore(self._table.take(sort_positions([keys(part) for part in self.parts()])))
+        work = Work()
+        positions = to_numpy(
+            work.run(functools.partial(sort_positions, work.map(keys, self.parts())), "Sorting")
+        )
+        runs = np.array_split(positions, -(-len(positions) // _RUN_ROWS))
+        # A column at a time, since taking from one needs a copy of it in one piece.
+        columns = [work.map(functools.partial(_take, single(column)), runs) for column in self._table.columns]
+        return LocalStore(
+            pa.Table.from_arrays(list(map(pa.chunked_array, columns)), schema=self._table.schema)
+        )
 
     def head(self, count: int) -> "LocalStore":
         return LocalStore(self._table.slice(0, count))
+
+
+def _take(column: pa.Array, positions: Counts) -> pa.Array:
+    if column.type == ID_LIST:
+        return Ragged.from_arrow(column).take(positions).to_arrow()
+    return column.take(to_arrow(positions))
