@@ -188,7 +188,8 @@ def _settle(
         survey, size = Splitter(part, table, search, work, True, allowance), len(table)
         for sides in unknown_sides(survey):
             fresh = sides.take(table.add(sides, np.full(sides.n_rows, UNKNOWN)))
-            table.add(fresh, count(fresh, work))
+            if fresh.n_rows:
+                table.add(fresh, count(fresh, work))
             if table.slots.nbytes > work.memory_limit:
                 raise no_room(work)
         if len(table) == size:

@@ -8,8 +8,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from patternmill.data.arrays import Floats
+from patternmill.data.arrays import Floats, to_numpy
+
+COUNTS = ("count", "antecedent_count", "consequent_count")
 
 
 class Cells(NamedTuple):
@@ -19,6 +22,12 @@ class Cells(NamedTuple):
     antecedent: Floats
     consequent: Floats
     n: float
+
+    @classmethod
+    def of(cls, rules: pa.Table | pa.RecordBatch, n: int) -> "Cells":
+        """From stored rows."""
+        both, antecedent, consequent = (to_numpy(rules[name]).astype(np.float64) for name in COUNTS)
+        return cls(both, antecedent, consequent, float(n))
 
     @property
     def excess(self) -> Floats:

@@ -13,7 +13,7 @@ from patternmill.data.labels import Items, as_items, find_ids
 from patternmill.data.ragged import ID_LIST, Ragged
 from patternmill.errors import OptionError, check_choice, check_keywords
 from patternmill.results.matching import BasketResult, baskets_in_memory, joined
-from patternmill.rules.measures import FORMULAS, Cells, measure
+from patternmill.rules.measures import COUNTS, FORMULAS, Cells, measure
 from patternmill.runtime.options import check_number, check_whole, refuses_unknown_keywords
 from patternmill.runtime.work import Work
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from patternmill.rules.significance import SearchSpace
 
 SIDES = ("antecedent", "consequent")
-COUNTS = ("count", "antecedent_count", "consequent_count")
 LENGTHS = ("length", "antecedent_length", "consequent_length")
 
 _ALWAYS_SHOWN = ("count", "support", "confidence", "lift")
@@ -60,7 +59,7 @@ class Rules(BasketResult):
         if name in COUNTS:
             return to_numpy(part[name])
         if name in FORMULAS:
-            return measure(name, self._cells(part))
+            return measure(name, Cells.of(part, self.n))
         if name == "improvement":
             return self._improvement(part)
         if name == "length":
@@ -76,10 +75,6 @@ class Rules(BasketResult):
             check_choice("measure", name, self.known_measures)
         added = tuple(name for name in dict.fromkeys(wanted) if name not in self.shown_measures)
         return replace(self._able_to_measure(added), extra_measures=self.extra_measures + added)
-
-    def _cells(self, part: pa.Table) -> Cells:
-        both, antecedent, consequent = (to_numpy(part[name]).astype(np.float64) for name in COUNTS)
-        return Cells(both, antecedent, consequent, float(self.n))
 
     def _improvement(self, part: pa.Table) -> Floats:
         generals = self.generals or self._index(self.store.collect(), Work())
@@ -159,7 +154,7 @@ class Rules(BasketResult):
         from patternmill.rules.fisher import log_p_values
 
         critical = space.log_critical_values(alpha, self.measure("length", part))
-        return part.filter(to_arrow(log_p_values(self._cells(part), critical) <= critical))
+        return part.filter(to_arrow(log_p_values(Cells.of(part, self.n), critical) <= critical))
 
     # Using
 

@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from patternmill.data.arrays import Bytes, Counts, Ids, to_arrow, to_numpy
 from patternmill.data.ragged import Ragged
+from patternmill.rules.measures import COUNTS
 from patternmill.rules.query import CONSEQUENT, EITHER, RuleSearch
-from patternmill.rules.result import COUNTS, SIDES, Rules
+from patternmill.rules.result import SIDES, Rules
 from patternmill.rules.subset_table import (
     UNKNOWN,
     Slots,
