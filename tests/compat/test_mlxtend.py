@@ -25,7 +25,9 @@ def one_hot(rows):
 
 def ordered(frame):
     sets = [column for column in ("itemsets", "antecedents", "consequents") if column in frame]
-    return frame.sort_values(sets, key=lambda column: column.map(lambda items: str(sorted(map(str, items))))).reset_index(drop=True)
+    return frame.sort_values(
+        sets, key=lambda column: column.map(lambda items: str(sorted(map(str, items))))
+    ).reset_index(drop=True)
 
 
 @pytest.mark.parametrize("name", [*MINERS, "association_rules"])
@@ -96,7 +98,9 @@ def test_rules_equal_mlxtends(options):
 
 def test_maximal_itemsets_give_only_supports():
     maximal = theirs.fpmax(one_hot(ROWS), 0.1, use_colnames=True)
-    mine, real = (module.association_rules(maximal, support_only=True, min_threshold=0) for module in (ours, theirs))
+    mine, real = (
+        module.association_rules(maximal, support_only=True, min_threshold=0) for module in (ours, theirs)
+    )
     assert_frame_equal(ordered(mine), ordered(real))
     with pytest.raises(KeyError, match="support_only=True"):
         ours.association_rules(maximal)
@@ -105,7 +109,9 @@ def test_maximal_itemsets_give_only_supports():
 @pytest.mark.parametrize("supports", [[0.61, 0.5, 0.43], [0.7**0.5, 1 / np.pi, np.e / 10]])
 def test_a_frame_made_by_hand(supports):
     df = pd.DataFrame({"support": supports, "itemsets": [[(1, "x")], {2}, ((1, "x"), 2)]})
-    mine, real = (module.association_rules(pd.concat([df, df]), min_threshold=0.1) for module in (ours, theirs))
+    mine, real = (
+        module.association_rules(pd.concat([df, df]), min_threshold=0.1) for module in (ours, theirs)
+    )
     assert_frame_equal(ordered(mine), ordered(real), rtol=1e-9)
 
 

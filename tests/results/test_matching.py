@@ -29,11 +29,18 @@ def test_holders_and_features_agree_with_the_definition(n, bitmap_bytes, monkeyp
 
 
 def test_holders_are_the_ids_of_the_mined_baskets():
-    orders = pd.DataFrame({"order": ["x", "x", "y", "z", "z"], "product": ["tea", "milk", "tea", "milk", "tea"]})
-    rules = pm.mine_rules(pm.read_baskets(orders, basket="order", item="product"), min_count=2, consequent="milk")
+    orders = pd.DataFrame(
+        {"order": ["x", "x", "y", "z", "z"], "product": ["tea", "milk", "tea", "milk", "tea"]}
+    )
+    rules = pm.mine_rules(
+        pm.read_baskets(orders, basket="order", item="product"), min_count=2, consequent="milk"
+    )
     assert rules.holders().to_pylist() == [["x", "z"]]
     assert rules.holders(side="antecedent").to_pylist() == [["x", "y", "z"]]
-    assert rules.features([["milk"], ["gin", "tea"]], side="antecedent").toarray().tolist() == [[False], [True]]
+    assert rules.features([["milk"], ["gin", "tea"]], side="antecedent").toarray().tolist() == [
+        [False],
+        [True],
+    ]
 
 
 def test_what_cannot_be_matched_is_refused(monkeypatch):

@@ -49,12 +49,16 @@ def independent_values(x, y):
 
 
 def test_each_measure_has_its_independent_value():
-    rules = pm.mine_rules(ROWS, min_count=20, min_confidence=0).with_measures()
+    rules = pm.mine_rules(ROWS, min_count=15, min_confidence=0).with_measures()
     assert len(rules) > 30
     for rule in rules:
-        expected = independent_values(*(np.array([set(side) <= set(row) for row in ROWS]) for side in rule[:2]))
+        expected = independent_values(
+            *(np.array([set(side) <= set(row) for row in ROWS]) for side in rule[:2])
+        )
         assert set(expected) == set(FORMULAS)
-        assert {name: getattr(rule, name) for name in expected} == pytest.approx(expected, rel=1e-9, abs=1e-12)
+        assert {name: getattr(rule, name) for name in expected} == pytest.approx(
+            expected, rel=1e-9, abs=1e-12
+        )
 
 
 def cells(both, antecedent, consequent, n):
@@ -112,7 +116,9 @@ def test_improvement_is_over_the_set_that_it_was_asked_of():
     assert all(rule.improvement == expected[rule[:2]] for rule in measured.filter(min_length=4).sort("lift"))
     improving = {rule for rule, gain in expected.items() if gain >= 0.05}
     assert {rule[:2] for rule in rules.filter(min_improvement=0.05)} == improving
-    assert [expected[rule[:2]] for rule in rules.sort("improvement")] == sorted(expected.values(), reverse=True)
+    assert [expected[rule[:2]] for rule in rules.sort("improvement")] == sorted(
+        expected.values(), reverse=True
+    )
 
 
 def test_measures_are_added_as_columns_once():

@@ -64,7 +64,11 @@ def test_dense_baskets_with_a_rare_side_and_a_top_k_found_in_several_attempts(se
 
 @pytest.mark.parametrize(
     "narrow",
-    [lambda found: found.filter(min_length=3), lambda found: found.filter(max_count=30), lambda found: found.head(40)],
+    [
+        lambda found: found.filter(min_length=3),
+        lambda found: found.filter(max_count=30),
+        lambda found: found.head(40),
+    ],
 )
 def test_narrowed_itemsets_recount_their_sides(narrow):
     rows = random_baskets(1, n_items=6)
@@ -104,7 +108,14 @@ def test_confidence_and_lift_pass_at_equality():
 @pytest.mark.parametrize("how", [{"min_count": 1}, {"top_k": 3}, {"min_count": 1, "kind": "closed"}])
 def test_an_empty_result_is_an_ordinary_one(rows, how):
     for rules in (pm.mine_rules(rows, **how), pm.mine_itemsets(rows, **how).rules(top_k=2)):
-        assert rules.to_arrow().column_names == ["antecedent", "consequent", "count", "support", "confidence", "lift"]
+        assert rules.to_arrow().column_names == [
+            "antecedent",
+            "consequent",
+            "count",
+            "support",
+            "confidence",
+            "lift",
+        ]
         assert rules.run.options["min_confidence"] == 0.5
         assert len(rules.non_redundant().significant().with_measures().score(rows).to_pandas()) == 0
         assert len(rules.recommend(["a"])) == len(rules.holders()) == rules.features().shape[1] == 0
@@ -154,7 +165,9 @@ def test_a_batch_may_end_anywhere_in_an_itemset(monkeypatch):
 def test_baskets_of_thousands_of_items():
     rows = [list(range(3000)), list(range(3000)), list(range(1, 3000)), [0]]
     rules = pm.mine_rules(rows, min_count=2, kind="maximal", max_consequent=1, min_confidence=0.9)
-    assert sorted(rules.to_arrow()["consequent"].flatten()[0].to_pylist()) == [[item] for item in range(1, 3000)]
+    assert sorted(rules.to_arrow()["consequent"].flatten()[0].to_pylist()) == [
+        [item] for item in range(1, 3000)
+    ]
 
 
 @pytest.mark.parametrize("kind", ["all", "closed", "maximal"])
@@ -165,7 +178,9 @@ def test_too_many_rules_are_refused_with_a_threshold_that_works(kind, from_items
     def mine(min_count):
         options = {"min_confidence": 0.1, "memory_limit": "3MB"}
         if from_itemsets:
-            return pm.mine_itemsets(baskets, min_count=2, kind=kind).filter(min_count=min_count).rules(**options)
+            return (
+                pm.mine_itemsets(baskets, min_count=2, kind=kind).filter(min_count=min_count).rules(**options)
+            )
         return pm.mine_rules(baskets, min_count=min_count, kind=kind, **options)
 
     with pytest.raises(pm.TooManyPatterns, match="rules do not fit the memory limit of 3 MB") as refusal:

@@ -29,7 +29,9 @@ def test_a_more_general_rule_is_found_across_a_gap_while_the_tries_grow(monkeypa
     monkeypatch.setattr(generality, "_RULES_PER_TASK", 16)
     rows = [[item * 32 for item in row] for row in random_baskets(0, n=40, n_items=7, density=0.7)]
     rules = pm.mine_rules(rows + [[item] for item in range(200)], min_count=3, min_confidence=0.45)
-    gapped = rules.holding(rules.store.collect().filter(rules.measure("length", rules.store.collect()) % 2 == 0))
+    gapped = rules.holding(
+        rules.store.collect().filter(rules.measure("length", rules.store.collect()) % 2 == 0)
+    )
     assert oracle.stored(gapped.non_redundant()) == oracle.non_redundant(oracle.stored(gapped))
 
 
@@ -51,13 +53,19 @@ def formable(n_items, antecedent=None, consequent=None, max_consequent=99, inclu
     st.fixed_dictionaries(
         {},
         optional=dict.fromkeys(["antecedent", "consequent", "include", "exclude"], cases.some_items)
-        | {"max_consequent": st.integers(1, 3), "min_length": st.integers(2, 3), "max_length": st.integers(3, 5)},
+        | {
+            "max_consequent": st.integers(1, 3),
+            "min_length": st.integers(2, 3),
+            "max_length": st.integers(3, 5),
+        },
     )
 )
 def test_the_search_space_is_counted_exactly(options):
     space = SearchSpace.of(options, pm.Baskets.from_lists([list(range(cases.N_ITEMS))]).labels)
     if expected := formable(cases.N_ITEMS, **options):
-        assert {length: space.n_rules(length) for length in range(space.min_length, space.max_length + 1)} == expected
+        assert {
+            length: space.n_rules(length) for length in range(space.min_length, space.max_length + 1)
+        } == expected
 
 
 @pytest.mark.parametrize("options", [{}, {"max_length": 3}, {"consequent": [1], "exclude": [5]}])
@@ -67,14 +75,17 @@ def test_significant_holds_each_rule_to_the_critical_value_of_its_length(options
     expected = {
         rule: (both, left, right)
         for rule, (both, left, right) in oracle.stored(rules).items()
-        if stats.hypergeom.sf(both - 1, len(rows), left, right) <= 0.05 / len(layers) / layers[len(rule[0] + rule[1])]
+        if stats.hypergeom.sf(both - 1, len(rows), left, right)
+        <= 0.05 / len(layers) / layers[len(rule[0] + rule[1])]
     }
     assert 0 < len(expected) < len(rules)
     assert oracle.stored(rules.significant()) == expected
 
 
 def test_significance_ignores_what_was_filtered_and_survives_saving(tmp_path):
-    rows = random_baskets(2, n=300, n_items=12, density=0.3) + [[0, 1, 2]] * 25 + [[item] for item in range(500)]
+    rows = (
+        random_baskets(2, n=300, n_items=12, density=0.3) + [[0, 1, 2]] * 25 + [[item] for item in range(500)]
+    )
     rules = pm.mine_rules(rows, min_count=5, min_confidence=0.3, exclude=[7], max_length=4)
     passed, few = oracle.stored(rules.significant(0.01)), rules.filter(consequent=[1], max_length=3)
     expected = {rule: counts for rule, counts in oracle.stored(few).items() if rule in passed}
@@ -87,7 +98,9 @@ def test_significance_ignores_what_was_filtered_and_survives_saving(tmp_path):
 def test_noise_passes_no_rule_and_a_planted_rule_passes():
     clean = 0
     for seed in range(20):
-        rules = pm.mine_rules(random_baskets(seed, n=1000, n_items=25, density=0.2), min_count=5, min_confidence=0.3)
+        rules = pm.mine_rules(
+            random_baskets(seed, n=1000, n_items=25, density=0.2), min_count=5, min_confidence=0.3
+        )
         assert len(rules) > 100
         clean += not rules.significant()
     assert clean >= 19
@@ -143,7 +156,12 @@ def test_a_rule_that_never_applies_has_undefined_confidence():
     assert scored.non_redundant() == scored
 
 
-@given(cases.baskets, st.lists(st.lists(st.integers(0, 8)), min_size=1), st.integers(1, 7), st.sampled_from(["lift", "count"]))
+@given(
+    cases.baskets,
+    st.lists(st.lists(st.integers(0, 8)), min_size=1),
+    st.integers(1, 7),
+    st.sampled_from(["lift", "count"]),
+)
 def test_recommend_agrees_with_the_definition(rows, shoppers, top, by):
     rules = pm.mine_rules(rows, min_count=1, min_confidence=0.3)
     ranked = [rule[:2] for rule in rules.sort(by)]
@@ -168,15 +186,30 @@ def test_recommend_across_blocks_of_baskets():
 @pytest.mark.parametrize("basket", ["tea", ["tea"], {"tea", "new"}, np.array(["tea"]), pd.Series(["tea"])])
 def test_one_basket_in_any_form(basket):
     rules = pm.mine_rules([["tea", "milk"], ["tea", "milk"], ["tea"]], min_count=1)
-    assert [tuple(row) for row in rules.recommend(basket, top=10**9)] == [("milk", ("tea",), ("milk",), 2, 2 / 3, 2 / 3, 1)]
+    assert [tuple(row) for row in rules.recommend(basket, top=10**9)] == [
+        ("milk", ("tea",), ("milk",), 2, 2 / 3, 2 / 3, 1)
+    ]
 
 
 def test_recommendations_name_their_baskets_and_can_be_shown_and_written(tmp_path, caplog):
     rules = pm.mine_rules([["tea", "milk"], ["jam", "bun"]], min_count=1)
     orders = pd.DataFrame({"order": ["x", "y", "y"], "product": ["tea", "bun", "gin"]})
     found = rules.recommend(pm.read_baskets(orders, basket="order", item="product"))
-    assert found.to_pandas()[["basket", "rank", "item"]].values.tolist() == [["x", 1, "milk"], ["y", 1, "jam"]]
-    assert repr(found).splitlines()[3].split() == ["x", "1", "milk", "tea", "milk", "1", "0.5000", "1.0000", "2.0000"]
+    assert found.to_pandas()[["basket", "rank", "item"]].values.tolist() == [
+        ["x", 1, "milk"],
+        ["y", 1, "jam"],
+    ]
+    assert repr(found).splitlines()[3].split() == [
+        "x",
+        "1",
+        "milk",
+        "tea",
+        "milk",
+        "1",
+        "0.5000",
+        "1.0000",
+        "2.0000",
+    ]
     found.write(tmp_path / "next.csv")
     assert pd.read_csv(tmp_path / "next.csv")["item"].tolist() == ["milk", "jam"]
     assert not rules.recommend([["TEA"]])

@@ -10,7 +10,6 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -145,7 +144,9 @@ def association_rules(
         baskets_of(df_orig)
     known = _KnownSets(df, check_whole("num_itemsets", num_itemsets or 1))
     confidence = threshold if metric == "confidence" else 0.0
-    search = RuleSearch(float(known.n), confidence, 0.0, UNLIMITED, np.full(len(known.items), EITHER, np.uint8))
+    search = RuleSearch(
+        float(known.n), confidence, 0.0, UNLIMITED, np.full(len(known.items), EITHER, np.uint8)
+    )
     itemsets = known.itemsets
     if metric == "support":
         itemsets = itemsets.filter(to_arrow(to_numpy(itemsets["count"]) / known.n >= threshold))
@@ -161,7 +162,13 @@ def association_rules(
         return pd.DataFrame(columns=["antecedents", "consequents", *return_metrics])
 
     cells = Cells.of(rules, known.n)
-    columns = dict(zip(("antecedents", "consequents"), work.map(lambda side: known.sets_of(rules[side]), SIDES), strict=True))
+    columns = dict(
+        zip(
+            ("antecedents", "consequents"),
+            work.map(lambda side: known.sets_of(rules[side]), SIDES),
+            strict=True,
+        )
+    )
     if support_only:
         columns |= {name: np.full(len(rules), np.nan) for name in return_metrics}
     shown = ["support"] if support_only else list(return_metrics)
@@ -224,7 +231,9 @@ class _KnownSets:
         except (TypeError, ValueError) as error:
             raise InputError(f"'support' must hold numbers, and 'itemsets' sets of items: {error}") from error
         if not (within := (supports >= 0) & (supports <= 1)).all():
-            raise InputError(f"A support lies between 0 and 1, unlike {supports[within.argmin()]} in row {within.argmin()}.")
+            raise InputError(
+                f"A support lies between 0 and 1, unlike {supports[~within][0]} in row {within.argmin()}."
+            )
         self.n = _common_denominator(np.unique(supports), n_hint)
         self.items = objects(list(frozenset().union(*sets)))
         ids = dict(zip(self.items, itertools.count()))

@@ -31,7 +31,10 @@ class TransactionEncoder:
         baskets = list(X)
         offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
         ids = map(self.columns_mapping_.__getitem__, itertools.chain.from_iterable(baskets))
-        rows, shape = Ragged(offsets, np.fromiter(ids, np.int32, offsets[-1])), (len(baskets), len(self.columns_))
+        rows, shape = (
+            Ragged(offsets, np.fromiter(ids, np.int32, offsets[-1])),
+            (len(baskets), len(self.columns_)),
+        )
         if sparse:
             import scipy.sparse
 

@@ -85,7 +85,10 @@ class RuleMiner:
         if len(search.include) or not short:
             return [search]
         anchors = min(short, key=lambda ids: int(self._item_counts[ids].sum()))
-        if search.kind in _HEREDITARY and self._item_counts[anchors].sum() > _MOST_ANCHORED_SHARE * self.blank.n:
+        if (
+            search.kind in _HEREDITARY
+            and self._item_counts[anchors].sum() > _MOST_ANCHORED_SHARE * self.blank.n
+        ):
             return [search]
         return [
             replace(search, include=anchors[at : at + 1], exclude=np.union1d(search.exclude, anchors[:at]))

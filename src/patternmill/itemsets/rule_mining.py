@@ -96,8 +96,13 @@ def stream_rules(
     """
     of_rules = [option.name for option in fields(RuleQuery)]
     check_keywords(constraints, [*(option.name for option in fields(Query)), *of_rules])
-    rule_query = RuleQuery(min_confidence, **{name: constraints.pop(name) for name in of_rules if name in constraints})
-    query, work = Query.of(KINDS, min_support=min_support, **constraints), Work(threads, memory_limit, progress)
+    rule_query = RuleQuery(
+        min_confidence, **{name: constraints.pop(name) for name in of_rules if name in constraints}
+    )
+    query, work = (
+        Query.of(KINDS, min_support=min_support, **constraints),
+        Work(threads, memory_limit, progress),
+    )
     miner = RuleMiner(load_baskets(data, work), query, rule_query)
 
     def plan(work: Work) -> Sequence[Task]:
@@ -114,14 +119,21 @@ def stream_rules(
 
 def _in_memory(miner: RuleMiner, work: Work) -> Rules:
     started, blank = time.perf_counter(), miner.blank
-    rules = blank.holding(gather_or_advise(miner.plan, miner.min_count, blank.n, Rules.schema, work, Rules.noun))
+    rules = blank.holding(
+        gather_or_advise(miner.plan, miner.min_count, blank.n, Rules.schema, work, Rules.noun)
+    )
     if miner.top_k is not None:
-        rules = rules.sort().head(miner.top_k)
+        rules = rules.sort().head(min(miner.top_k, len(rules)))
     return replace(rules, run=replace(blank.run, rounds=(Round("search", time.perf_counter() - started),)))
 
 
 def _on_engine(
-    data: Any, query: Query, rule_query: RuleQuery, settings: Algorithm, engine: "str | Engine | None", work: Work
+    data: Any,
+    query: Query,
+    rule_query: RuleQuery,
+    settings: Algorithm,
+    engine: "str | Engine | None",
+    work: Work,
 ) -> Rules:
     options = {option.name: getattr(rule_query, option.name) for option in fields(rule_query)}
     options |= {"threads": work.threads, "memory_limit": work.memory_limit, "progress": work.progress}
@@ -132,7 +144,11 @@ def _on_engine(
         itemsets = answer(data, replace(query, top_k=wanted), settings, engine, work)
         rules: Rules = itemsets.rules(top_k=query.top_k, **options)
         # The last itemsets may have ties that were cut off, so the last rule must come before them.
-        if not wanted or len(itemsets) < wanted or (len(rules) == query.top_k and _last(rules) < _last(itemsets)):
+        if (
+            not wanted
+            or len(itemsets) < wanted
+            or (len(rules) == query.top_k and _last(rules) < _last(itemsets))
+        ):
             return rules
         wanted *= _ITEMSETS_PER_RULE
 

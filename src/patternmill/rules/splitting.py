@@ -142,7 +142,11 @@ class Splitter:
 
 
 def rule_batches(
-    itemsets: pa.Table | pa.RecordBatch, table: SubsetTable, search: RuleSearch, work: Work, output: Output | None = None
+    itemsets: pa.Table | pa.RecordBatch,
+    table: SubsetTable,
+    search: RuleSearch,
+    work: Work,
+    output: Output | None = None,
 ) -> Iterator[pa.RecordBatch]:
     """The rules of these itemsets. `table` must hold every side that `unknown_sides` asks for."""
     for batch in Splitter(itemsets, table, search, work, output=output):
@@ -246,7 +250,9 @@ def _split(
     most_rules = min(len(left.offsets) - 1, len(room.counts))  # both sides, and all counts, fill in step
     while row < len(counts) and steps < _STEPS_PER_CALL and written < most_rules:
         items, count = sets.values[sets.offsets[row] : sets.offsets[row + 1]], counts[row]
-        if min(len(left.values) - left.offsets[written], len(right.values) - right.offsets[written]) < len(items):
+        if min(len(left.values) - left.offsets[written], len(right.values) - right.offsets[written]) < len(
+            items
+        ):
             break
         if depth == _NOT_BEGUN:
             steps += len(items)
