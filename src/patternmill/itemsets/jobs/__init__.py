@@ -1,0 +1,1 @@
+"""The itemset algorithms as MapReduce jobs, each written once for every engine."""
