@@ -4,6 +4,7 @@ import functools
 import importlib.util
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -37,6 +38,7 @@ def need_spark():
     need(importlib.util.find_spec("pyspark"), "pyspark, for the Spark engine")
     need(shutil.which("java") or os.environ.get("JAVA_HOME"), "Java, for the Spark engine")
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    os.environ["PYSPARK_PYTHON"] = sys.executable
 
 
 @functools.cache

@@ -70,12 +70,12 @@ def compare_keys(keys: Keys, row: int, others: Keys, other: int) -> int:
 
 def equality_keys(rows: pa.Table, columns: Sequence[str]) -> Keys:
     """Keys that are equal where the rows are. A single column is not copied."""
-    return _joined([_column_bytes(_key_column(rows, name), ordered=False) for name in columns], ())
+    return _joined([_column_bytes(key_column(rows, name), ordered=False) for name in columns], ())
 
 
 def order_keys(rows: pa.Table, sort: Sequence[str]) -> Keys:
     """Keys that, compared as unsigned bytes, order as the rows do. A minus before a name means falling."""
-    parts = [_column_bytes(_key_column(rows, name.removeprefix("-")), ordered=True) for name in sort]
+    parts = [_column_bytes(key_column(rows, name.removeprefix("-")), ordered=True) for name in sort]
     return _joined(parts, [place for place, name in enumerate(sort) if name.startswith("-")])
 
 
@@ -99,7 +99,7 @@ def value_bytes(column: pa.Array) -> Keys:
     return Keys(data, _NO_OFFSETS, size, len(column))
 
 
-def _key_column(rows: pa.Table, name: str) -> pa.Array:
+def key_column(rows: pa.Table, name: str) -> pa.Array:
     if name not in rows.column_names:
         raise InputError(f"The rows have no column {name!r}.{suggestion(name, rows.column_names)}")
     column = single(rows[name])

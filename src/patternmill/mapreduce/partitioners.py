@@ -10,7 +10,7 @@ import pyarrow as pa
 from patternmill.data.arrays import Ids, to_numpy
 from patternmill.errors import InputError
 from patternmill.mapreduce.grouping import hash_keys
-from patternmill.mapreduce.keys import Keys, compare_keys, equality_keys, order_keys, value_bytes
+from patternmill.mapreduce.keys import Keys, compare_keys, equality_keys, key_column, order_keys, value_bytes
 from patternmill.runtime.compiler import kernel
 
 
@@ -63,8 +63,8 @@ class ByColumn:
     needs_key: ClassVar[bool] = False
 
     def assign(self, rows: pa.Table, key: Sequence[str], sort: Sequence[str]) -> Ids:
-        column = rows[self.column]
-        if pa.types.is_integer(column.type) and not column.null_count:
+        column = key_column(rows, self.column)
+        if pa.types.is_integer(column.type):
             numbers = to_numpy(column)
             if numbers.min() >= 0 and numbers.max() < self.partitions:
                 return numbers.astype(np.int32, copy=False)

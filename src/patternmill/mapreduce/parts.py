@@ -47,7 +47,10 @@ class PartFiles:
     def refuse_existing(self) -> None:
         system, folder = locate(self.folder)
         if system.get_file_info(folder).type != pafs.FileType.NotFound:
-            raise OutputError(f"{self.shown} already exists. Name a new folder, or remove it.")
+            raise self.exists_already()
+
+    def exists_already(self) -> OutputError:
+        return OutputError(f"{self.shown} already exists. Name a new folder, or remove it.")
 
     def check_columns(self, schema: pa.Schema) -> None:
         kinds = [pa.string(), pa.large_string(), pa.binary(), pa.large_binary()]

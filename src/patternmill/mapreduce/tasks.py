@@ -98,7 +98,10 @@ def _conforming(rows: pa.Table, schema: pa.Schema | None) -> pa.Table:
         return rows
     if sorted(rows.column_names) != sorted(schema.names):
         raise InputError(f"A task yielded the columns {rows.column_names} for an output of {schema.names}.")
-    return rows.select(schema.names).cast(schema)
+    try:
+        return rows.select(schema.names).cast(schema)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise InputError(f"The rows that a task yielded do not fit the output: {error}") from error
 
 
 def sizes_of(reports: Iterable[TaskReport], output: str, partitions: int) -> Sequence[Size]:

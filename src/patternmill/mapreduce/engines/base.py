@@ -64,6 +64,10 @@ class Plan(NamedTuple):
     def reducers(self) -> int:
         return (self.job.partitioner and self.job.partitioner.partitions) or 0
 
+    @property
+    def shuffle_bytes(self) -> int | None:
+        return self.job.shuffle_bytes or _total_bytes(self.inputs)
+
     def partitions_of(self, output: str, maps: int) -> int:
         return self.reducers if self.job.shuffles and output not in self.job.map_outputs else maps
 
@@ -132,8 +136,7 @@ class Engine(ABC):
         """
         started = time.perf_counter()
         engine = self if self._work and not self._work.stop[0] else self.renewed()
-        inputs = [engine._as_input(one) for one in (data if isinstance(data, list) else [data])]
-        plan = Plan(job, inputs, dict(beside or {}), into, fetch)
+        plan = engine._planned(job, data)._replace(beside=dict(beside or {}), into=into, fetch=fetch)
         _check_beside(plan)
         if into:
             into.check_columns(job.output)
@@ -151,6 +154,11 @@ class Engine(ABC):
         """The partitions for a shuffle of this size: each one that a task can sort, with room for skew."""
         most_bytes = max(min(self.task_memory // 8, _PARTITION_BYTES), 1)
         return self.reducers or min(self._tasks_for(nbytes, most_bytes), _MOST_REDUCERS)
+
+    def _planned(self, job: Job, data: Any) -> Plan:
+        if isinstance(data, list) and not data:
+            raise OptionError(f"Job {job.name!r} has no input.")
+        return Plan(job, list(map(self._as_input, data if isinstance(data, list) else [data])), {}, None)
 
     def _as_input(self, data: Any) -> Any:
         if isinstance(data, pa.Table | pa.RecordBatch):
@@ -177,9 +185,7 @@ class Engine(ABC):
 
     def _settled(self, plan: Plan) -> Plan:
         partitioner = plan.job.partitioner or Hash()
-        partitions = partitioner.partitions or self.reducers_for(
-            plan.job.shuffle_bytes or _total_bytes(plan.inputs)
-        )
+        partitions = partitioner.partitions or self.reducers_for(plan.shuffle_bytes)
         partitioner = replace(partitioner, partitions=check_whole("partitions", partitions))
         if isinstance(partitioner, Range) and partitioner.bounds is None and partitions > 1:
             partitioner = replace(partitioner, bounds=self._sample_bounds(plan, partitions))
@@ -222,7 +228,10 @@ def _total_bytes(sources: Sequence[object]) -> int | None:
 
 
 def _bytes_in(source: object) -> int | None:
-    return source.size or None if isinstance(source, Scan) else getattr(source, "nbytes", None)
+    if isinstance(source, Scan):
+        return source.size or None
+    nbytes = getattr(source, "nbytes", None)
+    return nbytes if isinstance(nbytes, int) else None  # a DataFrame would answer with a column of that name
 
 
 def _total(reports: Sequence[TaskReport], output: str) -> Size:
