@@ -29,7 +29,7 @@ _PUNCTUATION = re.compile(rf'[,{{}}"{ARROW}]|^\s|\s$')
 def as_text(result: "Result") -> str:
     """What was mined, and the first rows."""
     total = len(result)
-    table = table_lines(result, _preview(result), shutil.get_terminal_size((110, 0)).columns) if total else []
+    table = table_lines(result, _preview(result), terminal_width()) if total else []
     return "\n".join([heading(result, total), *table, *_rest(total)])
 
 
@@ -63,8 +63,17 @@ def heading(result: "Result", total: int) -> str:
 
 def options_in_force(result: "Result") -> dict[str, Any]:
     """The options of the run that narrowed the result."""
-    idle = (("kind", "all"), ("min_length", 1), ("min_lift", 0))
-    return {name: value for name, value in result.run.options.items() if (name, value) not in idle}
+    options = result.run.options
+    idle = [("kind", "all"), ("min_length", 1), *([("min_count", 1)] if "top_k" in options else [])]
+    return {name: value for name, value in options.items() if (name, value) not in idle}
+
+
+def option_text(value: object) -> str:
+    return " + ".join(map(label_text, value)) if isinstance(value, list) else printable(str(value))
+
+
+def terminal_width() -> int:
+    return shutil.get_terminal_size((110, 0)).columns
 
 
 def is_sequential(result: "Result") -> bool:
