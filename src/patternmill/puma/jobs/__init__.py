@@ -1,0 +1,1 @@
+"""The PUMA jobs, one file for each kind of input."""

@@ -1,0 +1,39 @@
+"""One run of a job: its engine, its input and output, and the record of its rounds."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from patternmill.mapreduce import Engine, Job, Outcome, PartFiles, TextFiles
+from patternmill.mapreduce.files import Paths
+from patternmill.puma.shuffle import RECORDS_SHUFFLED
+from patternmill.runtime.record import Round
+
+# What the kernels make of a block this size stays in the processor's cache.
+_BLOCK_BYTES = 1 << 20
+
+
+class Run:
+    def __init__(self, engine: Engine, input: Paths, output: str | os.PathLike[str]) -> None:
+        self.engine = engine
+        self.input = input
+        self.into = PartFiles(output, "bytes")
+        self.into.refuse_existing()
+        self.rounds: list[Round] = []
+
+    def text(self) -> TextFiles:
+        return TextFiles(self.input, _BLOCK_BYTES)
+
+    def step(self, job: Job, data: Any) -> Outcome:
+        """A round whose output stays on the engine."""
+        return self._noted(self.engine.run(job, data))
+
+    def finish(self, job: Job, data: Any, **extra_files: bytes) -> Outcome:
+        """The round that writes the output folder."""
+        return self._noted(self.engine.run(job, data, into=replace(self.into, extras=extra_files)))
+
+    def _noted(self, outcome: Outcome) -> Outcome:
+        """An engine counts pages, where the job knows the lines in them."""
+        records = outcome.round.counters.get(RECORDS_SHUFFLED, outcome.round.records_shuffled)
+        self.rounds.append(replace(outcome.round, records_shuffled=records))
+        return outcome

@@ -1,0 +1,1 @@
+"""Columns of byte strings and the kernels on them. Nothing here knows a job or an engine."""
