@@ -39,11 +39,12 @@ def count_subsets(
     memory_limit: int | str | None = None,
     progress: bool | None = None,
 ) -> "SubsetCounts":
-    """Count every subset, of up to `max_length` items, of every basket. Other keywords: see `mine_itemsets`."""
-    query, work = (
-        Query(min_count=1, max_length=max_length).check(["all"]),
-        Work(threads, memory_limit, progress),
-    )
+    """Count every subset, of up to `max_length` items, of every basket.
+
+    `combine` is the switch of `AprioriS`. The other keywords are those of `mine_itemsets`.
+    """
+    query = Query(min_count=1, max_length=max_length).check(["all"])
+    work = Work(threads, memory_limit, progress)
     algorithm = AprioriS(combine=combine)
     baskets = as_baskets(data, work, lazy=engine not in (None, "local"))
     try:
@@ -104,9 +105,9 @@ class SubsetCounts(Result):
         # A longer itemset can only be frequent if one at the cap is.
         if cap is not None and search.max_length > cap and len(frequent.filter(min_length=cap)):
             raise OptionError(
-                f"These counts stop at {cap} items, and itemsets of that length are still frequent, so longer "
-                f"ones may be too. Ask with max_length={cap}, raise the threshold, or count again with a "
-                "higher max_length."
+                f"These counts stop at {cap} items, and itemsets of that length are still frequent, so "
+                f"longer ones may be too. Ask with max_length={cap}, raise the threshold, or count again "
+                "with a higher max_length."
             )
         return frequent
 
@@ -131,8 +132,8 @@ class SubsetCounts(Result):
             return NotImplemented
         if self.max_length != other.max_length:
             raise OptionError(
-                f"Counts with max_length={self.max_length} and max_length={other.max_length} cannot be added: "
-                "the longer subsets would be counted in one data set only."
+                f"Counts with max_length={self.max_length} and max_length={other.max_length} cannot be "
+                "added: the longer subsets would be counted in one data set only."
             )
         ids, labels = vocabulary(_one_column(self.labels, other.labels))
         stores = [

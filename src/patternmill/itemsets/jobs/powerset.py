@@ -69,7 +69,7 @@ def mine_powerset(census: Census, search: Search, algorithm: Published, quota: Q
 
 
 def basket_lengths(census: Census, ids: Ids, search: Search, log: Log) -> Counts:
-    """The lengths of the baskets cut down to these items, or a bound on them where the job is small anyway."""
+    """The lengths of the baskets cut down to these items; where the job is small anyway, a bound."""
     bound = number_of_subsets(census.lengths, search.min_length, search.max_length, _WORTH_MEASURING)
     if bound <= _WORTH_MEASURING or len(ids) == np.count_nonzero(census.counts):
         return census.lengths

@@ -19,7 +19,6 @@ from patternmill.data.arrays import Counts, to_arrow, to_numpy
 from patternmill.data.ragged import ID_LIST, Ragged
 from patternmill.errors import OptionError, check_keywords
 from patternmill.formats.baskets import as_baskets
-from patternmill.formats.scan import BasketScan
 from patternmill.itemsets.jobs import lookup
 from patternmill.itemsets.jobs.outputs import Found, Quota, as_found, collected, stored, within_limit
 from patternmill.itemsets.jobs.preparation import Log

@@ -95,7 +95,8 @@ class ShardPlan:
         if 4 * len(self.nodes) * self.n_ranks > 4 * self._table_bytes:
             raise EngineError(
                 f"The baskets are too dense to cut into shards of {format_size(self._room)}, even by "
-                f"{len(self.nodes):,} prefixes. Raise the threshold or the memory, or use algorithm='apriori'."
+                f"{len(self.nodes):,} prefixes. Raise the threshold or the memory, "
+                "or use algorithm='apriori'."
             )
 
     def _roots(self, node: Node) -> Counts:

@@ -132,7 +132,7 @@ def _blocks(sent: Merger, mining: Mining, task: Task) -> pa.Table:
 
 
 def _receive(batches: Batches, rank_type: type[np.generic], room: int) -> tuple[Ragged, Counts]:
-    """A shard's rows and weights. Many mappers send the same suffix, so they are merged when room runs out."""
+    """A shard's rows and weights. Many mappers send one suffix, so they are merged when room runs out."""
     pieces: list[tuple[Array, Array, Counts]] = []
     held = 0
     for blocks in batches:
