@@ -14,6 +14,7 @@ from patternmill import __version__
 from patternmill.cli.generate import generate
 from patternmill.cli.messages import in_option_names, notices, say
 from patternmill.cli.mine import explore, itemsets, rules, sequences
+from patternmill.cli.puma import puma
 from patternmill.cli.recommend import recommend
 from patternmill.cli.report import report
 from patternmill.errors import OptionError, PatternmillError
@@ -54,7 +55,7 @@ class _Program(click.Group):
 @click.group(
     "patternmill",
     cls=_Program,
-    commands=[itemsets, rules, sequences, explore, recommend, report, generate],
+    commands=[itemsets, rules, sequences, explore, recommend, report, generate, puma],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="patternmill")
