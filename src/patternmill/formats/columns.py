@@ -1,13 +1,13 @@
 """Small steps on Arrow columns, none of which imports pandas as `pa.array` and `pa.scalar` do."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from patternmill.data.arrays import Counts, Mask, list_array, list_parts, offsets_of, to_numpy
+from patternmill.data.arrays import Counts, Mask, list_array, list_parts, offsets_of, to_arrow, to_numpy
 
 Change: TypeAlias = Callable[[pa.Array], pa.Array]
 
@@ -55,6 +55,13 @@ def matches(column: pa.Array, pattern: str, *, ignore_case: bool = False) -> Mas
     return true_rows(pc.match_substring_regex(column, pattern, ignore_case=ignore_case))
 
 
+def change_some(column: pa.Array, pattern: str, change: Callable[[str], str]) -> pa.Array:
+    """Change in Python the few texts that match a pattern."""
+    chosen = to_arrow(matches(column, pattern))
+    changed = texts(map(change, column.filter(chosen).to_pylist())).cast(column.type)
+    return pc.replace_with_mask(column, chosen, changed) if len(changed) else column
+
+
 def unpack(lists: pa.Array) -> tuple[Counts, pa.Array]:
     """The offsets and values of any kind of list column. A null list is an empty one."""
     if not lists.null_count and (pa.types.is_list(lists.type) or pa.types.is_large_list(lists.type)):
@@ -73,10 +80,43 @@ def map_leaves(column: pa.Array, change: Change) -> pa.Array:
 
 def decoded(column: pa.Array) -> pa.Array:
     """The same values, with no dictionary."""
-    return map_leaves(column, lambda leaf: leaf.dictionary_decode() if hasattr(leaf, "indices") else leaf)
+    return map_leaves(column, _decoded_leaf)
+
+
+def _decoded_leaf(leaf: pa.Array) -> pa.Array:
+    if not pa.types.is_dictionary(leaf.type):
+        return leaf
+    takeable = (
+        leaf.dictionary.cast(pa.string()) if leaf.dictionary.type == pa.string_view() else leaf.dictionary
+    )
+    return takeable.take(leaf.indices)
 
 
 def per_distinct(column: pa.Array, change: Change) -> pa.DictionaryArray:
-    """Change each distinct value once. The dictionary may then hold repeats and nulls."""
-    encoded = column if hasattr(column, "indices") else pc.dictionary_encode(column, null_encoding="encode")
-    return pa.DictionaryArray.from_arrays(encoded.indices, change(encoded.dictionary), safe=False)
+    """Change each distinct value once. The dictionary may then hold repeats and nulls; the indices none."""
+    if pa.types.is_dictionary(column.type) and (column.null_count or len(column.dictionary) > len(column)):
+        column = decoded(column)
+    if pa.types.is_null(column.type):
+        column = column.cast(pa.string())
+    if not pa.types.is_dictionary(column.type):
+        column = pc.dictionary_encode(column, null_encoding="encode")
+    return pa.DictionaryArray.from_arrays(
+        column.indices.cast(pa.int32()), change(column.dictionary), safe=False
+    )
+
+
+def present(column: pa.Array) -> Mask:
+    """Where a column, as `per_distinct` may give it, is not null."""
+    if not pa.types.is_dictionary(column.type):
+        return to_numpy(column.is_valid())
+    if not column.dictionary.null_count:
+        return np.ones(len(column), np.bool_)
+    return present(column.dictionary)[to_numpy(column.indices)]
+
+
+def row_lists(columns: Sequence[pa.Array]) -> pa.LargeListArray:
+    """For each row, the list of its values in these columns of one type."""
+    n_rows = len(columns[0])
+    by_row = np.arange(n_rows)[:, None] + np.arange(len(columns)) * n_rows
+    values = pa.concat_arrays(columns).take(to_arrow(by_row.ravel()))
+    return list_array(np.arange(n_rows + 1) * len(columns), values)

@@ -18,10 +18,10 @@ FORMATS = {
     "dat": (".dat", ".fimi"),
     "spmf": (".spmf",),
 }
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": "xz", ".zip": "zip"}
 
 _URI = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+):/")
-_ARROW_SCHEMES = ("file", "s3", "gs", "gcs", "hdfs", "viewfs", "abfs", "abfss")
+_REACHABLE_SCHEMES = ("file", "hdfs", "s3", "gs", "gcs", "abfs", "abfss")
 
 
 class NeedsSpark(InputError):
@@ -64,11 +64,15 @@ def resolve(path: str) -> tuple[Any, str]:
         return None, os.path.expanduser(path) if path and not Path(path).exists() else path  # noqa: PTH111
     from pyarrow import fs
 
-    if uri[1].lower() not in _ARROW_SCHEMES:
+    if uri[1].lower() not in _REACHABLE_SCHEMES:
         raise NeedsSpark(f'Cannot reach {shown(path)}: {uri[1]}: paths need engine="spark", or a local copy.')
     try:
+        if uri[1] == "hdfs":
+            from patternmill.formats.hdfs import open_hdfs
+
+            return open_hdfs(path)
         filesystem, inner = fs.FileSystem.from_uri(path)
-    except (OSError, pa.ArrowException) as error:
-        cause = str(error).replace(path, shown(path))
+    except (OSError, pa.ArrowException, InputError) as error:
+        cause = str(error).replace(path, shown(path)).rstrip(".")
         raise NeedsSpark(f'Cannot reach {shown(path)}: {cause}. engine="spark" may reach it.') from None
     return None if isinstance(filesystem, fs.LocalFileSystem) else filesystem, inner

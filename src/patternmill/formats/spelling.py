@@ -2,7 +2,6 @@
 
 import json
 import threading
-from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +12,7 @@ from patternmill.data.arrays import list_array, single, to_arrow, to_numpy, view
 from patternmill.errors import OutputError
 from patternmill.formats.columns import (
     Change,
+    change_some,
     concatenate,
     decoded,
     is_list,
@@ -44,7 +44,7 @@ def as_bytes(lines: pa.LargeStringArray) -> pa.Buffer:
     return lines.buffers()[2][offsets[0] : offsets[-1]]
 
 
-class _Remembered:
+class Remembered:
     """Spells a column, and remembers the spelling of the dictionary that a result's parts share."""
 
     def __init__(self, spell: Change) -> None:
@@ -61,12 +61,6 @@ class _Remembered:
                 self._spelt = self._spell(self._labels).cast(pa.large_string())
             spelt = self._spelt
         return spelt.take(column.indices)
-
-
-def _change_some(column: pa.Array, pattern: str, change: Callable[[str], str]) -> pa.Array:
-    chosen = to_arrow(matches(column, pattern))
-    changed = texts(map(change, column.filter(chosen).to_pylist())).cast(column.type)
-    return pc.replace_with_mask(column, chosen, changed) if len(changed) else column
 
 
 def _or_else(column: pa.Array, text: str) -> pa.Array:
@@ -89,13 +83,13 @@ def _quoted(text: str) -> str:
     return '"{}"'.format(text.replace('"', '""'))
 
 
-def cell_labels(labels: pa.Array, *, in_list: bool = True) -> pa.Array:
+def cell_labels(labels: pa.Array, *, in_list: bool = True, formulas: bool = True) -> pa.Array:
     """Labels as text. Quotes keep one from being a formula and, in a list, from being taken for two."""
     text = _or_else(_as_text(labels), "")
     if is_number(labels.type):
         return text
-    text = _change_some(text, _CONTROL, lambda label: repr(label)[1:-1])
-    return _change_some(text, f"{_FORMULA}|{_PUNCTUATION}" if in_list else _FORMULA, _quoted)
+    text = change_some(text, _CONTROL, lambda label: repr(label)[1:-1])
+    return change_some(text, "|".join([_FORMULA] * formulas + [_PUNCTUATION] * in_list), _quoted)
 
 
 def list_cells(column: pa.Array, spell: Change) -> pa.LargeStringArray:
@@ -114,7 +108,7 @@ class Delimited:
 
     def __init__(self, separator: str) -> None:
         self._separator = separator
-        self._label = _Remembered(lambda labels: pc.replace_substring(cell_labels(labels), '"', '""'))
+        self._label = Remembered(lambda labels: pc.replace_substring(cell_labels(labels), '"', '""'))
 
     def header(self, first: pa.Table) -> str:
         return self._separator.join(self._cells(texts(first.column_names)).to_pylist()) + "\n"
@@ -146,13 +140,13 @@ def _json_values(values: pa.Array) -> pa.Array:
         return _or_else(_as_text(pc.if_else(pc.is_finite(values), values, pa.nulls(len(values)))), "null")
     if is_number(values.type) or pa.types.is_boolean(values.type):
         return _or_else(_as_text(values), "null")
-    escaped = _change_some(_as_text(values), r'["\\\x00-\x1f\x7f-\x9f]', lambda text: json.dumps(text)[1:-1])
+    escaped = change_some(_as_text(values), r'["\\\x00-\x1f\x7f-\x9f]', lambda text: json.dumps(text)[1:-1])
     return _or_else(concatenate('"', escaped, '"'), "null")
 
 
 class JsonLines:
     def __init__(self) -> None:
-        self._value = _Remembered(_json_values)
+        self._value = Remembered(_json_values)
 
     def header(self, first: pa.Table) -> str:
         return ""
@@ -175,7 +169,7 @@ class Spmf:
     """Items are their labels if those are whole numbers from 0. Otherwise `@ITEM` lines number them."""
 
     def __init__(self) -> None:
-        self._number = _Remembered(self._numbered)
+        self._number = Remembered(self._numbered)
 
     def header(self, first: pa.Table) -> str:
         labels = single(first.column(0))

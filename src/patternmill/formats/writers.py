@@ -11,9 +11,8 @@ import pyarrow as pa
 
 from patternmill.errors import OptionError, OutputError, TooManyPatterns, check_choice
 from patternmill.formats import spelling
-from patternmill.formats.columns import decoded
 from patternmill.formats.output import Target, atomic_output, check_target, room_for
-from patternmill.formats.paths import Naming, is_mongodb, is_path, naming, shown
+from patternmill.formats.paths import Naming, NeedsSpark, is_mongodb, is_path, naming, shown
 from patternmill.runtime.memory import format_size
 from patternmill.runtime.work import Work
 
@@ -47,15 +46,25 @@ def output_format(target: Any, format: str | None = None) -> Naming:
         raise OptionError(
             f"A .{found.format} file is compressed already. Drop the last extension of its name."
         )
+    if found.compression in ("xz", "zip"):
+        raise OptionError(f"Cannot write {found.compression} files. Use .gz, .bz2, .zst or .lz4.")
     return found
 
 
 def check_output(target: Any, format: str | None = None, inputs: Iterable[str] = ()) -> None:
     """Refuse, before any mining, a target that `write_table` would refuse."""
-    if not is_mongodb(target):
-        output_format(target, format)
+    if is_mongodb(target):
+        from patternmill.formats import mongodb
+
+        mongodb.check_target(target)
+        return
+    found = output_format(target, format)
+    try:
         if is_path(target):
             check_target(target, inputs)
+    except NeedsSpark:
+        if found.format != "parquet":  # a result on Spark writes its own Parquet
+            raise
 
 
 def write_table(
@@ -87,12 +96,6 @@ def write_table(
             write_excel(watched, sink, rows)
         else:
             _write_lines(watched, sink, found, work or Work(progress=False))
-
-
-def plain_table(table: pa.Table) -> pa.Table:
-    """The same table with no dictionaries."""
-    columns = [pa.chunked_array(list(map(decoded, column.chunks))) for column in table.columns]
-    return pa.Table.from_arrays(columns, names=table.column_names)
 
 
 class _Sink(io.RawIOBase):
@@ -153,18 +156,21 @@ def _within_room(
 def _write_lines(parts: Iterator[pa.Table], sink: _Sink, found: Naming, work: Work) -> None:
     style = _LINES[str(found.format)]()
 
-    def packed(text: bytes | pa.Buffer) -> bytes | pa.Buffer:
-        """Each codec reads streams that follow each other as one, so threads can compress too."""
-        if found.compression is None:
-            return text
-        buffer = pa.BufferOutputStream()
-        with pa.CompressedOutputStream(buffer, found.compression) as stream:
-            stream.write(text)
-        return buffer.getvalue()
-
     first = next(parts)
-    sink.write(packed(style.header(first).encode()))
+    sink.write(compressed(style.header(first).encode(), found.compression))
     filled = filter(len, itertools.chain([first], parts))
     while group := list(itertools.islice(filled, work.threads)):
-        for text in work.map(lambda part: packed(spelling.as_bytes(style.lines(part))), group):
+        for text in work.map(
+            lambda part: compressed(spelling.as_bytes(style.lines(part)), found.compression), group
+        ):
             sink.write(text)
+
+
+def compressed(text: Any, compression: str | None) -> Any:
+    """Each codec reads streams that follow each other as one, so threads can compress a part each."""
+    if compression is None:
+        return text
+    buffer = pa.BufferOutputStream()
+    with pa.CompressedOutputStream(buffer, compression) as stream:
+        stream.write(text)
+    return buffer.getvalue()

@@ -56,7 +56,7 @@ def _write_file(
         map(functools.partial(_saved_columns, head) if is_parquet else head.present, _even_parts(result)),
         target,
         format=format,
-        inputs=(*inputs, *_inputs_of(head)),
+        inputs=(*inputs, *inputs_of(head)),
         rows=len(result) if isinstance(result, Result) else None,
         footer=lambda: _footer(head),
         work=Work(threads, progress=False),
@@ -77,7 +77,7 @@ def _head_of(result: Result | ResultStream[Any]) -> Result:
     return result if isinstance(result, Result) else result.blank
 
 
-def _inputs_of(result: Result) -> tuple[str, ...]:
+def inputs_of(result: Result) -> tuple[str, ...]:
     """The files of baskets or sequences in memory, or of a scan."""
     return tuple(getattr(getattr(result.data, "origin", result.data), "files", ()))
 
