@@ -49,9 +49,10 @@ def literal(text: str, longest: int = 160) -> str:
 
 
 def percent(share: float) -> str:
-    """Three digits, and 100% only for all."""
-    digits = np.format_float_positional(100 * share, precision=3, fractional=False, trim="-")
-    return ">99.9%" if digits == "100" and share < 1 else f"{digits}%"
+    """One decimal, or for a small share two digits. Only all is 100%."""
+    if share < 0.01:
+        return f"{np.format_float_positional(100 * share, precision=2, fractional=False, trim='-')}%"
+    return "100%" if share == 1 else f"{min(share, 0.999):.1%}"
 
 
 def is_rules(result: Result) -> bool:
@@ -67,12 +68,20 @@ def rule_hover(rule: Any) -> str:
 
 def lift_axis(lifts: list[float]) -> dict[str, Any]:
     """The colours of lifts, with their key above the chart."""
-    key = {"orientation": "h", "thickness": 8, "lenmode": "pixels", "len": 220, "outlinewidth": 0, "nticks": 5}
+    key = {
+        "orientation": "h",
+        "thickness": 8,
+        "lenmode": "pixels",
+        "len": 220,
+        "outlinewidth": 0,
+        "nticks": 5,
+    }
     return {
         "colorscale": [[step / 3, colour] for step, colour in enumerate(LIFT_COLOURS)],
         "cmin": min(lifts, default=0),
         "cmax": max(lifts, default=1),
-        "colorbar": key | {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "title": {"text": "lift"}},
+        "colorbar": key
+        | {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "title": {"text": "lift", "side": "top"}},
     }
 
 

@@ -28,15 +28,14 @@ def item_bars(data: Baskets | Sequences, top: int = 15) -> Chart:
     ids = np.argsort(-counts, kind="stable")[:top].tolist()
     names = [label_text(data.labels[item].as_py()) for item in ids]
     rows = "baskets" if isinstance(data, Baskets) else "sequences"
-    note = f"The share of {rows} that hold each. {extent(len(ids), data.n_items, 'items', 'count')}"
+    note = extent(len(ids), data.n_items, "items", f"share of {rows}")
     return _bars("Commonest items", note, names, counts[ids].tolist(), len(data), rows)
 
 
 def pattern_bars(result: Result, top: int = 15, noun: str | None = None) -> Chart:
     patterns, rows = top_rows(result, top), row_noun(result)
-    shown = extent(len(patterns), len(result), noun or result.noun, "count")
+    note = extent(len(patterns), len(result), noun or result.noun, f"share of {rows}")
     names, counts = [side_text(row[0]) for row in patterns], [row.count for row in patterns]
-    note = f"The share of {rows} that hold each. {shown}"
     return _bars(f"Commonest {result.noun}", note, names, counts, result.n, rows)
 
 
@@ -69,7 +68,7 @@ def _bars(title: str, note: str, names: list[str], counts: list[int], n: int, ro
     return Chart(title, note, traces, layout)
 
 
-def rule_scatter(result: Result, top: int = 5000) -> Chart:
+def rule_scatter(result: Result, top: int = 3000) -> Chart:
     rules = top_rows(result, top)[::-1]  # the highest lifts are drawn last, on top
     lifts, supports = [rule.lift for rule in rules], [rule.support for rule in rules]
     points = {
@@ -97,4 +96,6 @@ def rule_scatter(result: Result, top: int = 5000) -> Chart:
         "yaxis": axis | {"title": {"text": "confidence"}, "tickformat": ".3~p"},
     }
     shown = extent(len(rules), len(result), result.noun, "lift")
-    return Chart("Support and confidence", f"Further right is commoner, higher is surer. {shown}", [points], layout)
+    return Chart(
+        "Support and confidence", f"Further right is commoner, higher is surer. {shown}", [points], layout
+    )

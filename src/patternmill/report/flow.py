@@ -47,7 +47,9 @@ def path_flow(data: Sequences, top: int = 7, width: int = WIDE) -> Chart:
         for position in range(len(steps) - 1)
         for source, target, count in _links(steps[position], steps[position + 1])
     ]
-    sizes = [size for step in steps for size in np.bincount(step.nodes + 1, minlength=len(step.names) + 1)[1:]]
+    sizes = [
+        size for step in steps for size in np.bincount(step.nodes + 1, minlength=len(step.names) + 1)[1:]
+    ]
     diagram = {
         "type": "sankey",
         "arrangement": "fixed",
@@ -70,7 +72,9 @@ def path_flow(data: Sequences, top: int = 7, width: int = WIDE) -> Chart:
             "source": [source for source, _, _ in links],
             "target": [target for _, target, _ in links],
             "value": [count for _, _, count in links],
-            "color": [f"rgba{(*colours[_END if names[to] == _END else names[at]], 0.28)}" for at, to, _ in links],
+            "color": [
+                f"rgba{(*colours[_END if names[to] == _END else names[at]], 0.28)}" for at, to, _ in links
+            ],
             "hovertemplate": "%{source.label} → %{target.label}<br>%{value} sequences<extra></extra>",
         },
     }

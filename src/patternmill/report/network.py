@@ -26,7 +26,7 @@ from patternmill.results.display import label_text
 Arrows = dict[tuple[Any, Any], Any]
 
 _LONGEST_NAME = 22
-_LETTER_WIDTH, _NODE_HEIGHT = 7, 46
+_LETTER_WIDTH, _NODE_HEIGHT = 7, 50
 _ROUNDS = 300
 
 
@@ -54,7 +54,7 @@ def rule_network(result: Result, top: int = 500, width: int = WIDE) -> Chart:
         "mode": "markers+text",
         "marker": {"color": INK, "size": 11, "line": {"width": 2, "color": "white"}},
         "text": [literal(name, _LONGEST_NAME) for name in names],
-        "textposition": "top center",
+        "textposition": _clear_sides(places, ends),
         "textfont": {"shadow": "auto"},
         "hovertext": list(map(literal, names)),
         "cliponaxis": False,
@@ -92,6 +92,14 @@ def _points(places: Floats) -> dict[str, Any]:
     return {"type": "scatter", "x": x, "y": y, "hoverinfo": "text"}
 
 
+def _clear_sides(places: Floats, ends: Array) -> list[str]:
+    """Each name goes above its item or below, away from most of its arrows."""
+    along = places[ends[:, 1]] - places[ends[:, 0]]
+    rise = along[:, 1] / (np.linalg.norm(along, axis=1) + 1e-6)
+    upward = np.bincount(ends[:, 0], rise, len(places)) - np.bincount(ends[:, 1], rise, len(places))
+    return ["bottom center" if arrows > 0 else "top center" for arrows in upward]
+
+
 def _arrow(ends: Floats, colour: str) -> dict[str, Any]:
     head = {"symbol": "arrow", "angleref": "previous", "size": [0, 10], "standoff": 7, "opacity": 1}
     return _points(ends) | {
@@ -117,13 +125,19 @@ def _lay_out(ends: Array, name_widths: Array, box: Array) -> Floats:
         apart = places[:, None] - places[None]
         distances = np.linalg.norm(apart, axis=2) + 1e-6
         push = (spacing / distances) ** 2 * (distances < (2.2 + 8 * cooling**2) * spacing)
-        forces = (apart * (push - 3 * pull * distances / spacing)[..., None]).sum(axis=1)
+        forces = (apart * (push - 1.5 * pull * distances / spacing)[..., None]).sum(axis=1)
         forces += 0.5 * spacing**2 * (1 / places - 1 / (box - places))  # the walls push too
-        places += forces / np.maximum(np.linalg.norm(forces, axis=1, keepdims=True) / (spacing * cooling**2 + 0.5), 8)
+        places += forces / np.maximum(
+            np.linalg.norm(forces, axis=1, keepdims=True) / (spacing * cooling**2 + 0.5), 8
+        )
         if cooling < 0.4:
             places += _separation(places, margins)
         places = places.clip(margins, box - margins)
-    return places
+    low, high = margins.max(axis=0), box - margins.max(axis=0)
+    stretch = ((high - low) / (np.ptp(places, axis=0) + 1e-6)).clip(1, 1.5)  # into the room that is left
+    middle = (places.min(axis=0) + places.max(axis=0)) / 2
+    stretched: Floats = ((places - middle) * stretch + box / 2).clip(margins, box - margins)
+    return stretched
 
 
 def _separation(places: Floats, margins: Floats) -> Floats:

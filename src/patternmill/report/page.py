@@ -9,20 +9,31 @@ from plotly.offline import get_plotlyjs
 from patternmill import __version__
 from patternmill.data.baskets import Baskets
 from patternmill.data.sequences import Sequences
+from patternmill.errors import OptionError
+from patternmill.formats.output import Target, atomic_output
 from patternmill.report.chart import NARROW, WIDE, Chart, extent, is_rules, ranking, top_rows
 from patternmill.report.charts import item_bars, pattern_bars, rule_scatter
 from patternmill.report.flow import path_flow
 from patternmill.report.network import rule_network
 from patternmill.report.sentences import sentence
 from patternmill.results.base import Result
-from patternmill.results.display import event_text, is_sequential, label_text, options_in_force, row_noun
+from patternmill.results.display import event_text, is_sequential, option_text, options_in_force, row_noun
+from patternmill.results.storage import inputs_of
 from patternmill.runtime.wording import printable
 
 MOST_TABLE_ROWS = 10_000
 
 
-def render_page(results: Sequence[Result], title: str) -> str:
-    """A page on one or more results of the same data."""
+def write_report(results: Result | Sequence[Result], target: Target, *, title: str = "Patterns") -> None:
+    """Write a page on a result, or on several results of the same data, such as patterns and their rules."""
+    shown = [results] if isinstance(results, Result) else list(results)
+    if not shown or not all(isinstance(result, Result) for result in shown):
+        raise OptionError("A report needs a result, such as mine_rules gives, or a list of results.")
+    with atomic_output(target, [file for result in shown for file in inputs_of(result)]) as file:
+        file.write(_page(shown, title).encode())
+
+
+def _page(results: Sequence[Result], title: str) -> str:
     first = results[0]
     data = first.data if isinstance(first.data, Baskets | Sequences) else None
     options = {name: value for result in results for name, value in options_in_force(result).items()}
@@ -37,17 +48,13 @@ def render_page(results: Sequence[Result], title: str) -> str:
     return templates.get_template("page.html").render(
         title=printable(title),
         row_noun=row_noun(first),
-        options={name.replace("_", " "): _option_text(value) for name, value in options.items()},
+        options={name.replace("_", " "): option_text(value) for name, value in options.items()},
         figures=_key_figures(data, results),
         panels=_panels(data, [result for result in results if len(result)]),
         tables=[_table(result) for result in results],
         plotly=get_plotlyjs(),
         version=__version__,
     )
-
-
-def _option_text(value: object) -> str:
-    return ", ".join(map(label_text, value)) if isinstance(value, list) else printable(str(value))
 
 
 def _key_figures(data: Baskets | Sequences | None, results: Sequence[Result]) -> dict[str, str]:

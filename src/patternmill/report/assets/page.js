@@ -2,11 +2,16 @@
 
 const PAGE_ROWS = 15;
 const phone = matchMedia("(max-width: 700px)");
-const share = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 3 });
+
+function percent(share) {
+  if (share < 0.01) return `${Number((100 * share).toPrecision(2))}%`;
+  return share === 1 ? "100%" : `${Math.min(100 * share, 99.9).toFixed(1)}%`;
+}
+
 const formats = {
   count: (value) => value.toLocaleString("en"),
-  support: share.format,
-  confidence: share.format,
+  support: percent,
+  confidence: percent,
   lift: (value) => value.toFixed(2),
 };
 
