@@ -75,9 +75,7 @@ def ours(data, options, in_order=False):
     import patternmill as pm
 
     rows = lists(data)
-    pm.mine_itemsets(
-        rows[:50], min_support=1, kind=options.get("kind", "all")
-    ).to_arrow()  # loads the kernels
+    pm.mine_itemsets([[1, 2]] * 5000, top_k=2).to_arrow()  # loads the kernels
 
     def run():
         itemsets = pm.mine_itemsets(rows, **options)
