@@ -1,12 +1,6 @@
 """A job's output on Spark: one channel of a cached DataFrame of chunks."""
 
-import contextlib
-import functools
 import itertools
-import operator
-import queue
-import threading
-import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +9,7 @@ import pyarrow as pa
 from patternmill.errors import EngineError
 from patternmill.mapreduce.dataset import Dataset
 from patternmill.mapreduce.engines.base import Engine
+from patternmill.mapreduce.engines.spark.caching import Held
 from patternmill.mapreduce.engines.spark.chunks import CHUNK_BYTES, Message, from_rows
 from patternmill.mapreduce.engines.spark.session import explained
 from patternmill.mapreduce.engines.spark.worker import verified
@@ -22,40 +17,6 @@ from patternmill.mapreduce.job import Batches, Size
 from patternmill.mapreduce.tables import from_bytes
 
 _FETCH_BYTES = 64 << 20
-
-
-class Held:
-    """A DataFrame of chunks that, if `cache`, stays cached for as long as this object lives."""
-
-    def __init__(self, frame: Any, cache: bool) -> None:
-        self.frame = frame.persist() if cache else frame
-        self._finalizer = weakref.finalize(self, _released().put, self.frame) if cache else None
-
-    def release(self) -> None:
-        if self.keep():
-            _unpersist(self.frame)
-
-    def keep(self) -> bool:
-        """Leave the frame cached from now on. Returns whether it was this object's to release."""
-        return bool(self._finalizer and self._finalizer.detach())
-
-
-@functools.cache
-def _released() -> queue.SimpleQueue[Any]:
-    """Frames for a thread to unpersist: a finalizer may strike in the midst of another call to Spark."""
-    frames: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def serve() -> None:
-        while True:
-            _unpersist(frames.get())
-
-    threading.Thread(target=serve, name="patternmill-unpersist", daemon=True).start()
-    return frames
-
-
-def _unpersist(frame: Any) -> None:
-    with contextlib.suppress(Exception):  # the session may have ended, and its cache with it
-        frame.unpersist()
 
 
 def collected(frame: Any) -> list[Any]:
@@ -98,15 +59,15 @@ class SparkDataset(Dataset):
 
     def batches(self) -> Batches:
         """Small partitions are fetched together, as each fetch is a Spark job."""
-        ends = itertools.accumulate(size.nbytes for size in self.sizes)
-        filled = [(end // _FETCH_BYTES, number) for number, end in enumerate(ends) if self.sizes[number].rows]
-        for _, together in itertools.groupby(filled, operator.itemgetter(0)):
-            first, *rest = (number for _, number in together)
-            if self.sizes[first].nbytes > _FETCH_BYTES or not rest:
-                yield from self._read(first)
-                first = rest[0] if rest else -1
-            if rest:
-                yield from self._between(first, rest[-1])
+        first, nbytes = 0, 0
+        for number, size in enumerate(self.sizes):
+            if nbytes and nbytes + size.nbytes > _FETCH_BYTES:
+                yield from self._between(first, number - 1)
+                nbytes = 0
+            first = first if nbytes else number
+            nbytes += size.nbytes + size.rows
+        if nbytes:
+            yield from self._between(first, self.partitions - 1)
 
     def _read(self, partition: int) -> Batches:
         return self._between(partition, partition)

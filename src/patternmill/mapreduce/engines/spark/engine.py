@@ -13,8 +13,9 @@ from patternmill.mapreduce.dataset import Dataset
 from patternmill.mapreduce.engines.base import Engine, Plan
 from patternmill.mapreduce.engines.choice import is_spark_frame
 from patternmill.mapreduce.engines.spark import worker
+from patternmill.mapreduce.engines.spark.caching import Held
 from patternmill.mapreduce.engines.spark.chunks import COLUMNS, RECEIPTS, SHUFFLED, Message, from_rows
-from patternmill.mapreduce.engines.spark.dataset import Held, SparkDataset, collected
+from patternmill.mapreduce.engines.spark.dataset import SparkDataset, collected
 from patternmill.mapreduce.engines.spark.frames import spark_schemas, write_frame
 from patternmill.mapreduce.engines.spark.placement import gathered
 from patternmill.mapreduce.engines.spark.session import Link, explained, find_session
@@ -102,21 +103,26 @@ class SparkEngine(Engine):
     ) -> tuple[Held, Held]:
         """The outputs of the map stage and of the last stage. Only what will be read again is cached."""
 
-        def hold(frame: Any, read_again: object) -> Held:
-            held = Held(frame, self._cache and bool(read_again))
-            on_failure.callback(held.release)
+        kept = [source for source in (*plan.inputs, *plan.beside.values()) if isinstance(source, SparkDataset)]
+
+        def hold(frame: Any, stages: int, read_again: object) -> Held:
+            held = Held(frame, stages)
+            if self._cache and read_again:
+                held.cache(on_cached_input=bool(kept))
+                on_failure.callback(held.release)
             return held
 
         job, main_is_read = plan.job, not (plan.into or plan.fetch)
         mapped = self._mapped(plan, lambda read: functools.partial(worker.map_stage, read, orders), COLUMNS)
-        first = hold(mapped, job.map_outputs or (main_is_read and not job.shuffles))
+        stages = 1 + sum(dataset.held.stages for dataset in kept)
+        first = hold(mapped, stages, job.map_outputs or (main_is_read and not job.shuffles))
         if not job.shuffles:
             return first, first
         tasks = self._tasks_holding(plan.reducers, plan.shuffle_bytes)
         shuffled = gathered(first.frame.where(f"channel <= {SHUFFLED}"), plan.reducers, tasks)
         reducer = functools.partial(worker.reduce_stage, orders._replace(job=replace(job, map=None)))
         reduced = Link.to(self.session).map_in_arrow(shuffled, reducer, COLUMNS)
-        return first, hold(reduced, job.reduce_outputs or main_is_read)
+        return first, hold(reduced, first.stages + 1, job.reduce_outputs or main_is_read)
 
     def _mapped(self, plan: Plan, stage_of: Callable[[worker.Reader], Any], schema: Any) -> Any:
         if len(plan.inputs) > 1 and any(map(is_spark_frame, plan.inputs)):
@@ -203,7 +209,7 @@ class SparkEngine(Engine):
         write_frame(self._frame(self._planned(Job("write", main.schema), main)), into)
         nothing = sizes_of([], MAIN, main.partitions)
         datasets[MAIN] = SparkDataset(
-            self, main.schema, nothing, [], Held(main.chunks.limit(0), False), _MAIN_CHANNEL
+            self, main.schema, nothing, [], Held(main.chunks.limit(0), 0), _MAIN_CHANNEL
         )
         return datasets, reports
 
