@@ -3,7 +3,7 @@
 import numpy as np
 
 from patternmill.data.arrays import Array, Bytes, Counts
-from patternmill.puma.strings.scan import append
+from patternmill.puma.strings.scan import LOOK_AHEAD, append, prefetch
 from patternmill.puma.strings.spans import Spans
 from patternmill.runtime.compiler import kernel
 
@@ -70,6 +70,7 @@ def _paste(columns: tuple[Spans, ...], glue: Spans, data: Bytes, offsets: Counts
         at = append(data, at, glue.data, glue.starts[0], glue.ends[0])
         for number in range(len(columns)):
             column = columns[number]
+            prefetch(column.data, column.starts[min(row + LOOK_AHEAD, len(offsets) - 2)])
             at = append(data, at, column.data, column.starts[row], column.ends[row])
             at = append(data, at, glue.data, glue.starts[number + 1], glue.ends[number + 1])
         offsets[row + 1] = at

@@ -19,34 +19,34 @@ from patternmill.runtime.intrinsics import intrinsic, lowest_bit
 ByteSet: TypeAlias = tuple[tuple[int, int], ...]
 
 WINDOW = 32
+#: How many rows ahead to prefetch.
+LOOK_AHEAD = 24
 _BYTE, _INT = ir.IntType(8), ir.IntType(32)
+_VECTOR = ir.VectorType(_BYTE, WINDOW)
 _ALL_BITS = np.uint64(2**64 - 1)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any = _BYTE) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
 
 
 @intrinsic
 def _load_word(typing_context: Any, data: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, data, *args)
-        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+        return builder.load(_address(context, builder, data, *args, ir.IntType(64)), align=1)
 
     return types.uint64(data, types.int64), generate
 
 
 @intrinsic
 def _match_window(typing_context: Any, data: Any, start: Any, wanted: Any) -> Any:
-    vector = ir.VectorType(_BYTE, WINDOW)
-
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def spread(value: Any) -> Any:
-            lane = builder.insert_element(vector(None), builder.trunc(value, _BYTE), _INT(0))
+            lane = builder.insert_element(_VECTOR(None), builder.trunc(value, _BYTE), _INT(0))
             return builder.shuffle_vector(lane, lane, ir.VectorType(_INT, WINDOW)(None))
 
-        address = _address(context, builder, data, *args[:2])
-        window = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
+        window = builder.load(_address(context, builder, data, *args[:2], _VECTOR), align=1)
         found = ir.VectorType(ir.IntType(1), WINDOW)(None)
         for pair in cgutils.unpack_tuple(builder, args[2]):
             low, high = cgutils.unpack_tuple(builder, pair)
@@ -69,11 +69,22 @@ def _copy(typing_context: Any, target: Any, at: Any, source: Any, start: Any, le
 
 
 @intrinsic
+def _copy_window(typing_context: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
+    """Not a memcpy of fixed length: LLVM would merge that with the other one into a single call."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        window = builder.load(_address(context, builder, source, *args[2:], _VECTOR), align=1)
+        builder.store(window, _address(context, builder, target, *args[:2], _VECTOR), align=1)
+
+    return types.void(target, types.int64, source, types.int64), generate
+
+
+@intrinsic
 def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Start loading array[index] into the cache. Any index is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
+        address = _address(context, builder, array, *args)
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
         function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
         builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
@@ -150,7 +161,7 @@ def shared_length(first: Bytes, first_start: int, second: Bytes, second_start: i
 def append(target: Bytes, at: int, source: Bytes, start: int, end: int) -> int:
     """Copy source[start:end] to target[at:], and return where it ends. Bytes after that may be spoilt."""
     if end - start <= WINDOW and start + WINDOW <= len(source) and at + WINDOW <= len(target):
-        _copy(target, at, source, start, WINDOW)  # one instruction, whatever the length
+        _copy_window(target, at, source, start)
     else:
         _copy(target, at, source, start, end - start)
     return at + end - start

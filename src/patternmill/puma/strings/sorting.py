@@ -9,7 +9,7 @@ import numpy as np
 
 from patternmill.data.arrays import Counts, Ids, Words
 from patternmill.data.ragged import Ragged
-from patternmill.puma.strings.scan import reverse_bytes, shared_length, word_at
+from patternmill.puma.strings.scan import LOOK_AHEAD, prefetch, reverse_bytes, shared_length, word_at
 from patternmill.puma.strings.spans import Spans
 from patternmill.runtime.compiler import inline, kernel
 
@@ -78,6 +78,16 @@ def _common_depth(strings: Spans, order: Ids, first: int, size: int, depth: int)
     return int(depth + common)
 
 
+@inline
+def _fetch_ahead(strings: Spans, order: Ids, place: int, depth: int) -> None:
+    """In two stages: where a far string lies, and the bytes of a nearer one."""
+    far = order[np.uint64(min(place + 2 * LOOK_AHEAD, len(order) - 1))]
+    prefetch(strings.starts, far)
+    prefetch(strings.ends, far)
+    near = order[np.uint64(min(place + LOOK_AHEAD, len(order) - 1))]
+    prefetch(strings.data, strings.starts[np.uint32(near)] + depth)
+
+
 @kernel
 def _pack(strings: Spans, order: Ids, ties: Counts, tie_bits: int, codes: Words, rows: Ids) -> None:
     """Also deepens each tie past the bytes that all its strings share."""
@@ -87,6 +97,7 @@ def _pack(strings: Spans, order: Ids, ties: Counts, tie_bits: int, codes: Words,
         depth = ties[tie, _DEPTH] = _common_depth(strings, order, first, size, ties[tie, _DEPTH])
         place_bits, width = _layout(size, tie_bits)
         for place in range(size):
+            _fetch_ahead(strings, order, first + place, depth)
             row = rows[np.uint64(at)] = order[np.uint64(first + place)]
             start = strings.starts[np.uint32(row)] + depth
             length = min(strings.ends[np.uint32(row)] - start, width)

@@ -7,7 +7,16 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, Bytes, Counts, Mask, Words, offsets_of, view_buffer
-from patternmill.puma.strings.scan import WINDOW, ByteSet, find, match_window, shared_length, word_at
+from patternmill.puma.strings.scan import (
+    LOOK_AHEAD,
+    WINDOW,
+    ByteSet,
+    find,
+    match_window,
+    prefetch,
+    shared_length,
+    word_at,
+)
 from patternmill.runtime.compiler import inline, kernel
 from patternmill.runtime.intrinsics import lowest_bit, popcount
 
@@ -172,6 +181,7 @@ def _strip(spans: Spans) -> None:
 def _compare_neighbours(spans: Spans, changed: Mask) -> None:
     data, starts, ends = spans
     for row in range(1, len(changed)):
+        prefetch(data, starts[min(row + LOOK_AHEAD, len(changed) - 1)])
         length = ends[row] - starts[row]
         changed[row] = (
             length != ends[row - 1] - starts[row - 1]

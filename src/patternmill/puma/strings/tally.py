@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from patternmill.data.arrays import Bytes, Counts, Ids, Words
-from patternmill.puma.strings.scan import append, prefetch, shared_length, word_at
+from patternmill.puma.strings.scan import LOOK_AHEAD, append, prefetch, shared_length, word_at
 from patternmill.puma.strings.spans import Spans
 from patternmill.runtime.compiler import inline, kernel
 
@@ -16,10 +16,9 @@ ABSENT = -1
 _HEAD, _TAIL, _COUNT, _ENTRY = range(4)
 _SLOT_WORDS = 4
 _SHORT = 15
-_LOOK_AHEAD = 24
 _TEXT_PER_KEY = 32
 _BYTES_PER_KEY = 2 * 8 * _SLOT_WORDS + _TEXT_PER_KEY + 16
-_FIRST_CAPACITY = 2**15
+_FIRST_CAPACITY = 2**16
 
 
 class Table(NamedTuple):
@@ -68,7 +67,7 @@ def tally(batches: Iterable[Spans], memory: int) -> Iterator[tuple[Spans, Counts
         done = 0
         while (done := _count(table, keys, hashes, done)) < keys.size:
             yield table.counted()
-            wanted = 8 * capacity if capacity else min(keys.size, _FIRST_CAPACITY)
+            wanted = 4 * capacity if capacity else min(keys.size, _FIRST_CAPACITY)
             capacity = min(wanted, largest)
             table = Table.empty(capacity, capacity * _TEXT_PER_KEY + int(keys.ends[done] - keys.starts[done]))
     yield table.counted()
@@ -105,8 +104,8 @@ def _probe(table: Table, keys: Spans, row: int, hashed: np.uint64) -> tuple[int,
 def _count(table: Table, keys: Spans, hashes: Words, first: int) -> int:
     """Count keys from row `first` on. Returns the row of the first that found no room."""
     for row in range(max(first, 0), len(hashes)):
-        if row + _LOOK_AHEAD < len(hashes):
-            prefetch(table.slots, _home(table, hashes[row + _LOOK_AHEAD]))
+        if row + LOOK_AHEAD < len(hashes):
+            prefetch(table.slots, _home(table, hashes[row + LOOK_AHEAD]))
         slot, head, tail = _probe(table, keys, row, hashes[row])
         if not table.slots[np.uint64(slot + _COUNT)]:
             entry, start, end = table.entries[0], keys.starts[row], keys.ends[row]
