@@ -13,6 +13,7 @@ from patternmill.data.labels import Labels, encode, vocabulary
 from patternmill.data.python_lists import number_lists
 from patternmill.data.ragged import Ragged
 from patternmill.errors import InputError
+from patternmill.runtime.work import Work
 
 MOST_ROWS = 2**31 - 1
 
@@ -52,7 +53,7 @@ class Baskets:
         return cls(Ragged(offsets, codes).recode(ids), labels)
 
     @classmethod
-    def from_lists(cls, baskets: Iterable[Iterable[Any]]) -> "Baskets":
+    def from_lists(cls, baskets: Iterable[Iterable[Any]], work: Work | None = None) -> "Baskets":
         """From Python lists, tuples or sets of labels."""
         rows = baskets if isinstance(baskets, list) else list(baskets)
         try:
@@ -68,7 +69,7 @@ class Baskets:
             ) from error
         codes, distinct = numbered
         ids, labels = vocabulary(distinct)
-        return cls(codes.recode(ids), labels)
+        return cls(codes.recode(ids, work), labels)
 
     def __len__(self) -> int:
         return self.rows.n_rows

@@ -10,10 +10,12 @@ from patternmill.data.arrays import Array, Counts, Ids, list_array, list_parts, 
 from patternmill.runtime.compiler import helper, inline, kernel
 from patternmill.runtime.intrinsics import prefetch
 from patternmill.runtime.vectors import IDS_A_BLOCK, copy_ids, count_below
+from patternmill.runtime.work import Work
 
 ID_LIST = pa.large_list(pa.int32())
 DROPPED = -1
 _SHORT_ROW = 32 * IDS_A_BLOCK
+_VALUES_A_THREAD = 200_000
 
 
 class Ragged(NamedTuple):
@@ -83,11 +85,32 @@ class Ragged(NamedTuple):
         _count_values(self, np.empty(0, np.int64) if weights is None else weights, counts)
         return counts
 
-    def recode(self, new_ids: Ids) -> "Ragged":
+    def recode(self, new_ids: Ids, work: Work | None = None) -> "Ragged":
         """Replace each id by new_ids[id], leaving out DROPPED and repeats. Every row comes out rising."""
-        recoded = Ragged(np.empty_like(self.offsets), np.empty(len(self.values) + IDS_A_BLOCK, np.int32))
-        _recode(self, new_ids, np.empty(_SHORT_ROW, np.int32), recoded)
-        return Ragged(recoded.offsets, recoded.values[: recoded.offsets[-1]])
+        n_runs = 1 if work is None else min(work.threads, len(self.values) // _VALUES_A_THREAD + 1)
+        cuts = [
+            0,
+            *np.searchsorted(self.offsets, np.arange(1, n_runs) * len(self.values) // n_runs),
+            self.n_rows,
+        ]
+        # Each run of rows is written where it has room for all its values, and the gaps are closed after.
+        starts = self.offsets[cuts] + np.arange(n_runs + 1) * IDS_A_BLOCK
+        offsets, values = np.zeros_like(self.offsets), np.empty(starts[-1], np.int32)
+
+        def recode_run(run: int) -> int:
+            rows = Ragged(self.offsets[cuts[run] : cuts[run + 1] + 1], self.values)
+            ends, room = offsets[cuts[run] + 1 : cuts[run + 1] + 1], values[starts[run] : starts[run + 1]]
+            return _recode(rows, new_ids, np.empty(_SHORT_ROW, np.int32), ends, room)
+
+        end = 0
+        for run, size in enumerate(
+            work.map(recode_run, range(n_runs)) if work and n_runs > 1 else [recode_run(0)]
+        ):
+            if run:
+                values[end : end + size] = values[starts[run] : starts[run] + size]
+                offsets[cuts[run] + 1 : cuts[run + 1] + 1] += end
+            end += size
+        return Ragged(offsets, values[:end])
 
 
 @kernel
@@ -145,18 +168,19 @@ def _count_values(rows: Ragged, weights: Counts, counts: Counts) -> None:
 
 
 @kernel
-def _recode(rows: Ragged, new_ids: Ids, spare: Ids, recoded: Ragged) -> None:
-    end = recoded.offsets[0] = 0
-    for row in range(len(rows.offsets) - 1):
+def _recode(rows: Ragged, new_ids: Ids, spare: Ids, ends: Counts, values: Ids) -> int:
+    end = 0
+    for row in range(len(ends)):
         start, greatest, rising = end, DROPPED, True
         for value in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
-            new_id = recoded.values[np.uint64(end)] = new_ids[np.uint32(value)]
+            new_id = values[np.uint64(end)] = new_ids[np.uint32(value)]
             end += new_id != DROPPED
             rising &= (new_id > greatest) | (new_id == DROPPED)
             greatest = max(greatest, new_id)
         if not rising:
-            end = start + _sort_distinct(recoded.values[start:], end - start, spare)
-        recoded.offsets[row + 1] = end
+            end = start + _sort_distinct(values[start:], end - start, spare)
+        ends[row] = end
+    return end
 
 
 @inline
@@ -166,7 +190,7 @@ def _sort_distinct(ids: Ids, length: int, spare: Ids) -> int:
         copy_ids(ids, 0, length, spare, 0)
         places = 0
         for moving in spare[:length]:
-            place = count_below(spare, 0, length, moving)
+            place = count_below(spare, length, moving)
             ids[np.uint64(place)] = moving
             places += place
         if places == length * (length - 1) // 2:

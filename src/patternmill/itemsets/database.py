@@ -9,6 +9,7 @@ from patternmill.data.merging import merge_equal_rows
 from patternmill.data.query import Search
 from patternmill.data.ragged import DROPPED, Ragged
 from patternmill.runtime.vectors import IDS_A_BLOCK
+from patternmill.runtime.work import Work
 
 # Rows repeat when they hold a good share of the items, and merging pays when it drops enough of them.
 _DENSE_SHARE = 1 / 8
@@ -46,15 +47,17 @@ class Database(NamedTuple):
     holders: Ragged
     counts: Counts
     ids: Ids
-    #: rows.values, with a block to spare for reading by whole vectors.
+    #: rows.values after a spare block, for reading them backwards by whole vectors.
     padded_values: Ids
     #: The bits of the greatest weight.
     n_classes: int
 
     @classmethod
-    def build(cls, rows: Ragged, ranking: Ranking, weights: Counts | None = None) -> "Database":
+    def build(
+        cls, rows: Ragged, ranking: Ranking, weights: Counts | None = None, work: Work | None = None
+    ) -> "Database":
         """From rows of ids."""
-        return cls.ranked(rows.recode(ranking.ranks), ranking.ids, weights)
+        return cls.ranked(rows.recode(ranking.ranks, work), ranking.ids, weights)
 
     @classmethod
     def ranked(cls, rows: Ragged, ids: Ids, weights: Counts | None = None) -> "Database":
@@ -64,8 +67,8 @@ class Database(NamedTuple):
             if merged.n_rows < _WORTH_MERGING * rows.n_rows:
                 rows, weights = merged, sums
         holders = rows.transpose(len(ids))
-        padded = np.concatenate([rows.values, np.zeros(IDS_A_BLOCK, np.int32)])
-        rows = Ragged(rows.offsets, padded[: len(rows.values)])
+        padded = np.concatenate([np.zeros(IDS_A_BLOCK, np.int32), rows.values])
+        rows = Ragged(rows.offsets, padded[IDS_A_BLOCK:])
         if weights is None:
             return cls(rows, np.empty(0, np.int64), holders, holders.lengths(), ids, padded, 1)
         n_classes = int(weights.max(initial=1)).bit_length()

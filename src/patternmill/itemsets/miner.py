@@ -23,7 +23,7 @@ from patternmill.results.leaders import Floor, Leaders
 from patternmill.runtime.arena import Arena
 from patternmill.runtime.work import Work
 
-_MOST_TASKS = 64
+_TASKS_A_THREAD = 16
 _ITEMS_A_TASK = 1000
 _BATCH_ROWS = 1 << 18
 _NO_PREFIX = np.empty(0, np.int32)
@@ -35,7 +35,7 @@ def plan_itemsets(
     """The tasks that answer a search on rows of distinct ids. `how` is as for `search_tasks`."""
     ranking = Ranking.of(rows.value_counts(n_items, weights), search)
     if not len(search.include):
-        return search_tasks(Database.build(rows, ranking, weights), search, work, **how)
+        return search_tasks(Database.build(rows, ranking, weights, work), search, work, **how)
     if (ranking.ranks[search.include] < 0).any():
         return []
     if search.kind == "generators":  # a witness may be a row that lacks an included item
@@ -95,16 +95,19 @@ def search_tasks(
         roots = roots[::-1].copy()
     longest = len(prefix) + int(database.rows.lengths().max(initial=0))
     miner = _Miner(database, search, work, prefix, witnesses, leaders, families, longest)
-    return [functools.partial(miner.batches, group) for group in _groups(database, roots)]
+    return [
+        functools.partial(miner.batches, group)
+        for group in _groups(database, roots, _TASKS_A_THREAD * work.threads)
+    ]
 
 
-def _groups(database: Database, roots: Ids) -> list[Ids]:
+def _groups(database: Database, roots: Ids, most: int) -> list[Ids]:
     """Runs of roots that are even both in number and in rows: either may be what the time goes to."""
     if not len(roots):
         return []
     rows = database.holders.lengths()[roots]
     shares = np.cumsum(rows / rows.sum() + 1 / len(roots))
-    n_tasks = min(_MOST_TASKS, int(database.counts.sum()) // _ITEMS_A_TASK + 1)
+    n_tasks = min(most, int(database.counts.sum()) // _ITEMS_A_TASK + 1)
     cuts = np.unique(np.searchsorted(shares, np.linspace(0, 2, n_tasks + 1)[:-1])).tolist()
     return [roots[start:end] for start, end in itertools.pairwise([*cuts, len(roots)])]
 

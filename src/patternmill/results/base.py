@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -16,7 +17,6 @@ from patternmill.data.arrays import (
     Mask,
     list_array,
     list_parts,
-    offsets_of,
     single,
     to_arrow,
     to_numpy,
@@ -30,10 +30,13 @@ from patternmill.results.ordering import ids_key, joined_key, narrowed
 from patternmill.results.store import LocalStore, Store
 from patternmill.runtime.options import check_number, check_whole
 from patternmill.runtime.record import RunRecord
+from patternmill.runtime.work import Work
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
+
+_ROWS_WORTH_THREADS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,26 +144,29 @@ class Result:
 
     def present(self, part: pa.Table, *, dictionary: bool = True) -> pa.Table:
         """Stored rows as users see them. With `dictionary` the ids are not copied."""
-        part = part if len(part) else empty_table(self.schema)
-        pieces = [pa.Table.from_batches([batch]) for batch in part.to_batches() if len(batch)] or [part]
+        batches = [batch for batch in part.to_batches() if len(batch)]
+        batches = batches or [pa.RecordBatch.from_arrays(list(map(single, part.columns)), schema=part.schema)]
         columns = {
-            side: [_labelled(single(piece[side]), self.labels, dictionary) for piece in pieces]
+            side: pa.chunked_array([_labelled(batch[side], self.labels, dictionary) for batch in batches])
             for side in self.sides
-        } | {name: self._measure_column(name, pieces) for name in self.shown_measures}
-        return pa.Table.from_arrays(list(map(pa.chunked_array, columns.values())), names=list(columns))
+        } | {
+            name: part[name] if name in self.schema.names else self._measure_column(name, batches)
+            for name in self.shown_measures
+        }
+        return pa.Table.from_arrays(list(columns.values()), names=list(columns))
 
-    def _measure_column(self, name: str, pieces: list[pa.Table]) -> list[pa.Array]:
-        if name in self.schema.names:
-            return [single(piece[name]) for piece in pieces]
-        first = self.measure(name, pieces[0])
-        if len(pieces) == 1:
-            return [to_arrow(first)]
-        # One large block gets huge pages, and so fills several times faster than a block for each piece.
-        ends = offsets_of(np.array([len(piece) for piece in pieces]))
-        chunks = np.split(np.empty(ends[-1], first.dtype), ends[1:-1])
-        for chunk, piece in zip(chunks, pieces, strict=True):
-            chunk[:] = first if piece is pieces[0] else self.measure(name, piece)
-        return list(map(to_arrow, chunks))
+    def _measure_column(self, name: str, batches: list[pa.RecordBatch]) -> pa.ChunkedArray:
+        if len(batches) == 1:
+            return pa.chunked_array([to_arrow(self.measure(name, batches[0]))])
+        # One large block gets huge pages, and so fills several times faster than a block for each batch.
+        starts = list(itertools.accumulate(map(len, batches), initial=0))
+        column = np.empty(starts[-1], self.measure(name, batches[0][:0]).dtype)
+
+        def fill(number: int) -> None:
+            column[starts[number] : starts[number + 1]] = self.measure(name, batches[number])
+
+        Work(None if len(column) > _ROWS_WORTH_THREADS else 1, progress=False).map(fill, range(len(batches)))
+        return pa.chunked_array([to_arrow(column)])
 
     def to_arrow(self) -> pa.Table:
         return self.present(self.store.collect())

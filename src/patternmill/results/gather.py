@@ -1,6 +1,7 @@
 """Running a miner's tasks into one table, within the memory limit.
 
-A miner cuts its search into tasks, the same on any number of threads. A task yields batches of stored
+A miner cuts its search into tasks, whose rows end to end are the same on any number of threads.
+A task yields batches of stored
 rows, a few megabytes at most, which is where memory is counted and a runaway is ended.
 """
 

@@ -49,6 +49,18 @@ def lowest_bit(typing_context: Any, word: Any) -> Any:
 
 
 @intrinsic
+def choose(typing_context: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two whole numbers, never by a branch: for conditions that the processor cannot guess."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), generate
+
+
+@intrinsic
 def prefetch(typing_context: Any, array: Any, position: Any) -> Any:
     """Start loading array[position] into the cache. A position outside the array does no harm."""
 

@@ -54,7 +54,9 @@ def _steps(builder: Any, length: Any, block: int) -> Iterator[Any]:
     yield step
     following = builder.add(step, _INT64(block))
     step.add_incoming(following, builder.block)
-    builder.cbranch(builder.icmp_signed("<", following, length), body, after)
+    builder.cbranch(
+        builder.icmp_signed("<", following, length() if callable(length) else length), body, after
+    )
     builder.position_at_end(after)
 
 
@@ -63,11 +65,15 @@ def _spread(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(single, single, _IDS(None))
 
 
-def _ids_before(builder: Any, block: Any, step: Any, length: Any) -> Any:
-    """The block, with the greatest id in every lane from `length` on."""
+def _lanes_before(builder: Any, step: Any, length: Any) -> Any:
+    """Which lanes of the block at `step` lie within a run of this length."""
     left = _spread(builder, builder.trunc(builder.sub(length, step), _INT32))
-    inside = builder.icmp_signed("<", _IDS(list(range(IDS_A_BLOCK))), left)
-    return builder.select(inside, block, _IDS([2**31 - 1] * IDS_A_BLOCK))
+    return builder.icmp_signed("<", _IDS(list(range(IDS_A_BLOCK))), left)
+
+
+def _add_lanes(builder: Any, count: Any, lanes: Any) -> None:
+    bits = builder.zext(builder.bitcast(lanes, ir.IntType(IDS_A_BLOCK)), _INT64)
+    builder.store(builder.add(builder.load(count), builder.ctpop(bits)), count)
 
 
 @intrinsic
@@ -106,7 +112,8 @@ def insert_id(typing_context: Any, ids: Any, source: Any, length: Any, new_id: A
         one_lane_up = _IDS(list(range(IDS_A_BLOCK - 1, 2 * IDS_A_BLOCK - 1)))
         end = builder.add(length, _INT64(1))
         with _steps(builder, end, IDS_A_BLOCK) as step:
-            old = _ids_before(builder, blocks.load(source, step), step, length)
+            inside = _lanes_before(builder, step, length)
+            old = builder.select(inside, blocks.load(source, step), _IDS([2**31 - 1] * IDS_A_BLOCK))
             shifted = builder.shuffle_vector(builder.load(earlier), old, one_lane_up)
             capped = call_llvm(builder, "llvm.smin.v16i32", _IDS, old, _spread(builder, new_id))
             blocks.store(call_llvm(builder, "llvm.smax.v16i32", _IDS, shifted, capped), target, step)
@@ -116,20 +123,18 @@ def insert_id(typing_context: Any, ids: Any, source: Any, length: Any, new_id: A
 
 
 @intrinsic
-def count_below(typing_context: Any, ids: Any, source: Any, length: Any, bound: Any) -> Any:
-    """How many of ids[source:source + length] are less than `bound`."""
+def count_below(typing_context: Any, ids: Any, length: Any, bound: Any) -> Any:
+    """How many of ids[:length] are less than `bound`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         blocks = _Blocks(context, builder, ids, args[0], _IDS)
         count = cgutils.alloca_once_value(builder, _INT64(0))
-        with _steps(builder, args[2], IDS_A_BLOCK) as step:
-            block = _ids_before(builder, blocks.load(args[1], step), step, args[2])
-            below = builder.icmp_signed("<", block, _spread(builder, args[3]))
-            lanes = builder.zext(builder.bitcast(below, ir.IntType(IDS_A_BLOCK)), _INT64)
-            builder.store(builder.add(builder.load(count), builder.ctpop(lanes)), count)
+        with _steps(builder, args[1], IDS_A_BLOCK) as step:
+            below = builder.icmp_signed("<", blocks.load(_INT64(0), step), _spread(builder, args[2]))
+            _add_lanes(builder, count, builder.and_(below, _lanes_before(builder, step, args[1])))
         return builder.load(count)
 
-    return types.int64(ids, types.int64, types.int64, types.int32), generate
+    return types.int64(ids, types.int64, types.int32), generate
 
 
 @intrinsic
@@ -146,12 +151,38 @@ def copy_ids(typing_context: Any, ids: Any, source: Any, length: Any, into: Any,
 
 
 @intrinsic
-def fill_ids(typing_context: Any, into: Any, target: Any, length: Any, value: Any) -> Any:
-    """Set into[target:target + length], and the rest of its last block, to `value`."""
+def copy_tail(
+    typing_context: Any,
+    ids: Any,
+    end: Any,
+    length: Any,
+    lowest: Any,
+    into: Any,
+    tags: Any,
+    target: Any,
+    tag: Any,
+) -> Any:
+    """Copy the ids from `lowest` up of the rising run ids[end - length:end] to into[target:], last first.
+
+    Sets `tags` to `tag` beside them, and returns how many there are. It reads up to a block before the run.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        writing = _Blocks(context, builder, into, args[0], _IDS)
-        with _steps(builder, args[2], IDS_A_BLOCK) as step:
-            writing.store(_spread(builder, args[3]), args[1], step)
+        reading, writing, tagging = (
+            _Blocks(context, builder, signature.args[n], args[n], _IDS) for n in (0, 4, 5)
+        )
+        _, end, length, lowest, _, _, target, tag = args
+        count = cgutils.alloca_once_value(builder, _INT64(0))
+        # A run that fills its blocks so far may go on, so the loop's bound is the count plus one.
+        with _steps(builder, lambda: builder.add(builder.load(count), _INT64(1)), IDS_A_BLOCK) as step:
+            block = reading.load(builder.sub(end, step), _INT64(-IDS_A_BLOCK))
+            block = builder.shuffle_vector(block, block, _IDS(list(reversed(range(IDS_A_BLOCK)))))
+            writing.store(block, target, step)
+            tagging.store(_spread(builder, tag), target, step)
+            wanted = builder.icmp_signed(">=", block, _spread(builder, lowest))
+            _add_lanes(builder, count, builder.and_(wanted, _lanes_before(builder, step, length)))
+        return builder.load(count)
 
-    return types.none(into, types.int64, types.int64, types.int32), generate
+    return types.int64(
+        ids, types.int64, types.int64, types.int32, into, tags, types.int64, types.int32
+    ), generate

@@ -25,14 +25,15 @@ from patternmill.itemsets.search.state import (
     put_column,
 )
 from patternmill.runtime.compiler import helper, inline
-from patternmill.runtime.intrinsics import prefetch
-from patternmill.runtime.vectors import IDS_A_BLOCK, WORDS_A_BLOCK, copy_ids, count_below, fill_ids
+from patternmill.runtime.intrinsics import choose, prefetch
+from patternmill.runtime.vectors import IDS_A_BLOCK, WORDS_A_BLOCK, copy_tail
 
 #: `words` starts with the shifts, then a spare vector, then the columns' vectors.
 SHIFTS = 0
 #: Vectors up to this wide are not padded to whole blocks.
 NARROW = 2
 _LOOK_AHEAD = 12
+_WASTE_WORDS = 64
 
 
 @helper
@@ -73,7 +74,7 @@ def project(database: Database, rows: Ids, node: Record, limits: Limits, scratch
     by_matrix = n_later * (n_columns - n_later / 2) * (1.0 + width / 12)
     by_lists = later_weight * (len(rows) / node.count) * (8.0 + n_scanned / len(rows))
     if by_matrix <= by_lists:
-        if not has_room(scratch, 0, (n_columns + 3) * width, 0):
+        if not has_room(scratch, 0, (n_columns + 3) * width + _WASTE_WORDS, 0):
             return NO_ROOM
         node.width = width
         _fill_matrix(database, n_scanned, node, scratch)
@@ -95,22 +96,20 @@ def _scan(database: Database, rows: Ids, lowest: int, scratch: Scratch) -> tuple
     end = bit = 0
     for power in range(database.n_classes):
         for number in range(len(rows)):
-            if number + 2 * _LOOK_AHEAD < len(rows):
-                prefetch(offsets, rows[np.uint64(number + 2 * _LOOK_AHEAD)])
-                coming = offsets[np.uint32(rows[np.uint64(number + _LOOK_AHEAD)])]
-                prefetch(values, coming)
-                prefetch(values, coming + IDS_A_BLOCK)
+            prefetch(offsets, rows[np.uint64(min(number + 2 * _LOOK_AHEAD, len(rows) - 1))])
+            coming = offsets[np.uint64(rows[np.uint64(min(number + _LOOK_AHEAD, len(rows) - 1))] + 1)]
+            prefetch(values, coming)
+            prefetch(values, coming + IDS_A_BLOCK - 1)
             row = np.uint64(rows[number])
             if database.n_classes > 1 and not database.weights[row] >> power & 1:
                 continue
             start, stop = offsets[row], offsets[row + np.uint64(1)]
-            start += count_below(values, start, stop - start, lowest)
             if end + stop - start + IDS_A_BLOCK > len(scratch.scanned):
                 scratch.cursor[0].scanned = scratch.cursor[0].bits = 2 * (end + stop - start + IDS_A_BLOCK)
                 return -1, 0
-            copy_ids(values, start, stop - start, scratch.scanned, end)
-            fill_ids(scratch.bits, end, stop - start, bit)
-            end += stop - start
+            end += copy_tail(
+                values, stop + IDS_A_BLOCK, stop - start, lowest, scratch.scanned, scratch.bits, end, bit
+            )
             bit += 1
         bit = (bit + 63) & -64
         scratch.class_ends[power], scratch.class_words[power] = end, bit >> 6
@@ -144,7 +143,10 @@ def _find_frequent(n_scanned: int, lowest: int, node: Record, limits: Limits, sc
 
 @inline
 def _fill_matrix(database: Database, n_scanned: int, node: Record, scratch: Scratch) -> None:
-    """`tally` holds how far each column's vector is past the spare one, where other ranks' bits land."""
+    """`tally` holds where each column's vector starts.
+
+    Other ranks' bits go to waste past the vectors, spread out, since writes to one word wait for each other.
+    """
     words, tally, width = scratch.words, scratch.tally, node.width
     node.words_top = (node.top - node.first + 2) * width
     for word in range(node.words_top):
@@ -154,13 +156,14 @@ def _fill_matrix(database: Database, n_scanned: int, node: Record, scratch: Scra
             words[SHIFTS + word] = power
     for column in range(node.first, node.top):
         slot = scratch.slots[column]
-        tally[slot.rank] = (column - node.first + 1) * width
-        slot.start = tally[slot.rank] + width
+        slot.start = tally[slot.rank] = (column - node.first + 2) * width
 
+    waste = node.words_top
     for position in range(n_scanned):
         bit = np.uint32(scratch.bits[position])
-        vector = width + tally[np.uint32(scratch.scanned[position])]
-        words[np.uint64(vector + (bit >> 6))] |= np.uint64(1) << np.uint64(bit & 63)
+        vector = tally[np.uint32(scratch.scanned[position])]
+        word = choose(vector != 0, vector + (bit >> 6), waste + (position & (_WASTE_WORDS - 1)))
+        words[np.uint64(word)] |= np.uint64(1) << np.uint64(bit & 63)
     for column in range(node.first, node.top):
         tally[scratch.slots[column].rank] = 0
 
