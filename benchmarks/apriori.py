@@ -25,7 +25,10 @@ def efficient_apriori(file, min_count):
     rows = harness.fimi_lists(harness.shared_file("itemsets", file))
     return Entry(
         lambda: itemsets_from_transactions(rows, (min_count - 0.5) / len(rows), max_length=100)[0],
-        lambda levels: (sum(map(len, levels.values())), sum(sum(level.values()) for level in levels.values())),
+        lambda levels: (
+            sum(map(len, levels.values())),
+            sum(sum(level.values()) for level in levels.values()),
+        ),
     )
 
 
@@ -54,7 +57,9 @@ def race(names):
 
 def longest_baskets():
     timings = {name: harness.measure(power_set, name, repeats=1) for name in ("apriori-s", "auto")}
-    harness.check_agreement("power set", {name: t._replace(answer=t.answer[0]) for name, t in timings.items()})
+    harness.check_agreement(
+        "power set", {name: t._replace(answer=t.answer[0]) for name, t in timings.items()}
+    )
     timing = timings["apriori-s"]
     (itemsets, _), step = timing.answer
     verdict = "met" if timing.peak_bytes <= POWER_SET_MEMORY else "SHORT"

@@ -43,7 +43,9 @@ def balance():
         shards = 1000 * np.min(runs, axis=0)
         mean, most = statistics.fmean(shards), max(shards)
         verdict = "met" if most <= 2 * mean else "SHORT"
-        harness.print_row(name, min_count, len(shards), f"{mean:.2f}", f"{most:.2f}", f"{most / mean:.2f}x", verdict)
+        harness.print_row(
+            name, min_count, len(shards), f"{mean:.2f}", f"{most:.2f}", f"{most / mean:.2f}x", verdict
+        )
 
 
 def cost_model():
@@ -56,9 +58,14 @@ def cost_model():
         suffixes = nbytes = 0
         for length, rows in enumerate(lengths):
             sent = rows * (1 - 1 / shards) ** np.arange(length)
-            suffixes, nbytes = suffixes + sent.sum(), nbytes + (sent * (3 + 2 * np.arange(length, 0, -1))).sum()
+            suffixes, nbytes = (
+                suffixes + sent.sum(),
+                nbytes + (sent * (3 + 2 * np.arange(length, 0, -1))).sum(),
+            )
         engine = pm.LocalEngine(memory_limit="8GB", splits=2)
-        step = pm.mine_itemsets(baskets, 0.001, algorithm=pm.Auto(shards=shards), engine=engine).run.rounds[-1]
+        step = pm.mine_itemsets(baskets, 0.001, algorithm=pm.Auto(shards=shards), engine=engine).run.rounds[
+            -1
+        ]
         megabytes = (f"{size / 1e6:.0f}" for size in (nbytes, step.bytes_shuffled))
         harness.print_row(step.counters["shards"], int(suffixes), step.records_shuffled, *megabytes)
 
@@ -81,7 +88,9 @@ def mine_file(path):
 
 
 def larger_than_memory(names):
-    harness.print_header("Baskets", "File (GB)", "Itemsets", "Seconds", "Peak (GB)", "Within 1.25 GB", "Rounds")
+    harness.print_header(
+        "Baskets", "File (GB)", "Itemsets", "Seconds", "Peak (GB)", "Within 1.25 GB", "Rounds"
+    )
     seconds = []
     for name in names:
         path = quest_file(FILES[name])
@@ -101,7 +110,9 @@ def larger_than_memory(names):
         )
     if len(seconds) == 2:
         growth = seconds[1] / seconds[0]
-        print(f"\nTen times the rows: {growth:.1f}x the time (at most 12x: {'met' if growth <= 12 else 'SHORT'})")
+        print(
+            f"\nTen times the rows: {growth:.1f}x the time (target 12x: {'met' if growth <= 12 else 'SHORT'})"
+        )
 
 
 if __name__ == "__main__":

@@ -14,11 +14,11 @@ from patternmill.errors import InputError, OptionError, TooManyPatterns, check_k
 from patternmill.formats.baskets import as_baskets
 from patternmill.itemsets.algorithms import AprioriS
 from patternmill.itemsets.jobs.driver import mine_on_engine
-from patternmill.itemsets.jobs.outputs import as_found, stored
 from patternmill.itemsets.result import Itemsets
 from patternmill.mapreduce import Engine, Job, resolve_engine, sum_by_key
 from patternmill.results.base import Result
 from patternmill.results.cluster import ClusterStore
+from patternmill.results.quota import as_found, stored
 from patternmill.results.store import LocalStore
 from patternmill.rules.query import DEFAULT_CONFIDENCE, RuleQuery
 from patternmill.rules.result import Rules

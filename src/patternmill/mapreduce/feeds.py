@@ -27,10 +27,10 @@ class Feed:
     data: Any
     cleaner: Cleaner | None = None
 
-    def run(self, job: Job) -> Outcome:
+    def run(self, job: Job, *, fetch: bool = False) -> Outcome:
         if self.cleaner is not None:
             job = replace(job, map=functools.partial(_map_clean_rows, self.cleaner, job.map))
-        return self.engine.run(job, self.data)
+        return self.engine.run(job, self.data, fetch=fetch)
 
 
 def feed_scan(scan: AnyScan, engine: Engine) -> tuple[Feed, AnyScan]:
@@ -43,7 +43,9 @@ def feed_scan(scan: AnyScan, engine: Engine) -> tuple[Feed, AnyScan]:
     return Feed(engine, frame, functools.partial(_clean_raw_rows, settled.clean)), settled
 
 
-def _map_clean_rows(cleaner: Cleaner, mapper: Stage | None, batches: Batches, task: Task) -> Iterable[Emitted]:
+def _map_clean_rows(
+    cleaner: Cleaner, mapper: Stage | None, batches: Batches, task: Task
+) -> Iterable[Emitted]:
     clean = cleaner(batches, task)
     return clean if mapper is None else mapper(clean, task)
 

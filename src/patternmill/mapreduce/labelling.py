@@ -28,7 +28,7 @@ def number_labels(
     """Run one job, whose `mapper` yields `label_totals` for each batch, with these measures."""
     stored_type = vocabulary(pa.nulls(0, label_type))[1].type
     output = pa.schema([("label", stored_type), *((measure, pa.int64()) for measure in measures)])
-    done = feed.run(Job(name, output, mapper, key=("label",), combine=sum_by_key))
+    done = feed.run(Job(name, output, mapper, key=("label",), combine=sum_by_key), fetch=True)
     found = done.output.collect()
     ids, labels = vocabulary(single(found["label"]))
     totals = {measure: np.zeros(len(labels), np.int64) for measure in measures}

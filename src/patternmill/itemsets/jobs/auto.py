@@ -15,13 +15,14 @@ from patternmill.itemsets.algorithms import Auto
 from patternmill.itemsets.database import Ranking
 from patternmill.itemsets.in_memory import mine_in_memory
 from patternmill.itemsets.jobs.generator_check import keep_generators
-from patternmill.itemsets.jobs.outputs import Found, Quota, as_ragged, collected, rows_in, selected
-from patternmill.itemsets.jobs.preparation import BASKETS, Census, Log, as_table, ranked_baskets
+from patternmill.itemsets.jobs.outputs import as_ragged, selected
+from patternmill.itemsets.jobs.preparation import BASKETS, Census, as_table, ranked_baskets
 from patternmill.itemsets.jobs.routing import ITEM_BYTES, ROW_BYTES
 from patternmill.itemsets.jobs.sharding import ShardPlan
 from patternmill.itemsets.jobs.shards import SUFFIXES, Mining, Routing, mining_job, survey
 from patternmill.itemsets.result import Itemsets
 from patternmill.mapreduce import Batches, Job, Task
+from patternmill.results.quota import Found, Log, Quota, collected, rows_in
 
 _THRESHOLD_STEP = 4
 _SHARDS_A_SLOT = 2
@@ -58,7 +59,7 @@ class AutoRun:
                 guess //= _THRESHOLD_STEP
 
     def _first(self, found: Found, k: int) -> pa.Table:
-        return self.blank.holding(collected(found)).sort().head(k).store.collect()
+        return self.blank.holding(collected(found, Itemsets.schema)).sort().head(k).store.collect()
 
     def _at_threshold(self, search: Search) -> tuple[Found, bool]:
         """The itemsets, and whether `top_k` may have cut off generators that belong among them."""

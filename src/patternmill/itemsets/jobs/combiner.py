@@ -51,8 +51,8 @@ def add_row(merger: Merger, group: int, row: Ids, weight: int) -> bool:
     slot = (mixed >> np.uint64(32)) & last
     while merger.slots[slot]:
         if merger.slots[slot] & ~_LOW_HALF == tag:
-            number = (merger.slots[slot] & _LOW_HALF) - np.uint64(1)
-            if merger.groups[number] == group and equals_row(row, merger.rows, np.int64(number)):
+            number = np.int64(merger.slots[slot] & _LOW_HALF) - 1
+            if merger.groups[number] == group and equals_row(row, merger.rows, int(number)):
                 merger.weights[number] += weight
                 return True
         slot = (slot + np.uint64(1)) & last

@@ -8,12 +8,12 @@ from patternmill.formats.scan import BasketScan
 from patternmill.itemsets.algorithms import Algorithm, AprioriPMR, AprioriS, Auto, Published
 from patternmill.itemsets.jobs.auto import AutoRun
 from patternmill.itemsets.jobs.levelwise import mine_levelwise
-from patternmill.itemsets.jobs.outputs import Found, Quota, stored, within_limit
 from patternmill.itemsets.jobs.powerset import mine_powerset
-from patternmill.itemsets.jobs.preparation import Log, take_census
+from patternmill.itemsets.jobs.preparation import take_census
 from patternmill.itemsets.result import Itemsets
 from patternmill.mapreduce import Engine, resolve_engine
 from patternmill.mapreduce.tables import empty_table
+from patternmill.results.quota import Found, Log, Quota, stored, within_limit
 from patternmill.results.store import LocalStore
 from patternmill.runtime.record import RunRecord
 from patternmill.runtime.work import Work
@@ -46,7 +46,7 @@ def mine_on_engine(
     blank = Itemsets(LocalStore(empty_table(Itemsets.schema)), census.labels, census.n, record)
 
     def attempt(min_count: int, limit: int) -> Found:
-        asked, quota = replace(search, min_count=min_count), Quota(chosen, limit)
+        asked, quota = replace(search, min_count=min_count), Quota(chosen, limit, Itemsets.noun)
         if isinstance(algorithm, Auto):
             return AutoRun(census, algorithm, quota, blank, log).mine(asked)
         assert isinstance(algorithm, Published)

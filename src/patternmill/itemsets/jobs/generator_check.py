@@ -15,10 +15,11 @@ from patternmill.data.arrays import Ids, offsets_of
 from patternmill.data.query import Search
 from patternmill.data.ragged import Ragged
 from patternmill.itemsets.jobs import lookup
-from patternmill.itemsets.jobs.outputs import Found, selected
-from patternmill.itemsets.jobs.preparation import Census, Log
+from patternmill.itemsets.jobs.outputs import selected
+from patternmill.itemsets.jobs.preparation import Census
 from patternmill.itemsets.result import Itemsets
 from patternmill.mapreduce import Batches, Job, Task
+from patternmill.results.quota import Found, Log
 from patternmill.rules.subset_table import sets_and_counts
 
 

@@ -13,10 +13,11 @@ from patternmill.errors import TooManyPatterns
 from patternmill.itemsets.algorithms import AprioriTR, Published
 from patternmill.itemsets.database import Ranking
 from patternmill.itemsets.jobs.candidates import CandidateCounter, in_order, join_and_prune
-from patternmill.itemsets.jobs.outputs import Found, Quota, as_ragged, selected
+from patternmill.itemsets.jobs.outputs import as_ragged, selected
 from patternmill.itemsets.jobs.powerset import Subsets, basket_lengths, count_in_one_round
-from patternmill.itemsets.jobs.preparation import BASKETS, Census, Log, as_table, ranked_baskets
+from patternmill.itemsets.jobs.preparation import BASKETS, Census, as_table, ranked_baskets
 from patternmill.mapreduce import Batches, Dataset, Emitted, Engine, Job, Task, sum_by_key
+from patternmill.results.quota import Found, Log, Quota
 from patternmill.runtime.memory import format_size
 from patternmill.runtime.work import Work
 
@@ -60,7 +61,7 @@ def _levels(
         ranks,
         pairs,
         algorithm.combine,
-        Quota(engine, quota.limit),
+        Quota(engine, quota.limit, quota.noun),
         2 if reduces else 0,
     )
     done = count_in_one_round("level 2", census, subsets, basket_lengths(census, ids, pairs, log))
@@ -111,7 +112,7 @@ def _count_level(level: _Level, baskets: Dataset, engine: Engine, log: Log) -> t
         map_outputs={"baskets": BASKETS} if level.reduces_baskets else {},
         shuffle_bytes=16 * len(level.candidates) * baskets.partitions,
     )
-    done = engine.run(job, baskets)
+    done = engine.run(job, baskets, fetch=True)
     log.rounds.append(replace(done.round, candidates=len(level.candidates)))
     found = done.output.collect()
     order = np.argsort(numbers := to_numpy(found["candidate"]))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import Counts, to_arrow, to_numpy
+from patternmill.data.arrays import Array, Counts, to_arrow, to_numpy
 from patternmill.data.ragged import Ragged
 from patternmill.mapreduce import Batches
 from patternmill.rules.subset_table import SubsetTable, sets_and_counts
@@ -29,7 +29,7 @@ def facts(itemsets: pa.Table) -> pa.Table:
     return questions(*sets_and_counts(itemsets), np.full(len(itemsets), _IS_FACT))
 
 
-def questions(sets: Ragged, counts: Counts, tags: Counts) -> pa.Table:
+def questions(sets: Ragged, counts: Counts, tags: Array) -> pa.Table:
     """Ask for the count of each set. `counts` and `tags` (0 and up) come back with the answer."""
     columns = [sets.to_arrow(), to_arrow(counts), to_arrow(tags.astype(np.int64, copy=False))]
     return pa.Table.from_arrays(columns, names=["items", "count", "tag"])

@@ -16,19 +16,13 @@ from patternmill.data.labels import Labels
 from patternmill.data.query import Search
 from patternmill.errors import OptionError
 from patternmill.itemsets.algorithms import AprioriS, Published
-from patternmill.itemsets.jobs.outputs import Found, Quota, from_blocks, selected, to_blocks
-from patternmill.itemsets.jobs.preparation import (
-    BASKETS,
-    Census,
-    Log,
-    as_table,
-    measure_lengths,
-    ranked_baskets,
-)
+from patternmill.itemsets.jobs.outputs import from_blocks, selected, to_blocks
+from patternmill.itemsets.jobs.preparation import BASKETS, Census, as_table, measure_lengths, ranked_baskets
 from patternmill.itemsets.jobs.subset_keys import Buckets, Packing, Walk, list_subsets, number_of_subsets
 from patternmill.itemsets.jobs.tally import Tally, drain_buckets
 from patternmill.itemsets.result import Itemsets
 from patternmill.mapreduce import Batches, Emitted, Job, Outcome, Task, key_starts
+from patternmill.results.quota import Found, Log, Quota
 from patternmill.runtime.memory import format_size
 
 #: The most bytes of packed subsets for each task that runs at once: about a minute's work.
@@ -52,7 +46,7 @@ class Subsets:
     search: Search
     combine: bool
     quota: Quota
-    #: If set, the baskets with at least this many wanted items are kept as the output "baskets".
+    #: For a level of Apriori: baskets with at least this many wanted items are kept, as the output "baskets".
     keep_from: int | None = None
 
 
@@ -108,7 +102,7 @@ def count_in_one_round(name: str, census: Census, subsets: Subsets, lengths: Cou
         map_outputs={} if subsets.keep_from is None else {"baskets": BASKETS},
         shuffle_bytes=total * (packing.key_bytes + 1) + 1,
     )
-    done = census.feed.run(job)
+    done = census.feed.run(job, fetch=subsets.keep_from is not None)
     counters = dict(done.counters)
     records, distinct = counters.pop(_RECORDS, 0), counters.pop("distinct", 0)
     step = replace(done.round, candidates=distinct, records_shuffled=records, counters=counters)

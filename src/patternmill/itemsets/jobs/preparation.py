@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,19 +16,12 @@ from patternmill.formats.scan import BasketScan
 from patternmill.mapreduce import Batches, Engine, Job, Outcome, Task, key_starts
 from patternmill.mapreduce.feeds import Feed, feed_scan
 from patternmill.mapreduce.labelling import codes_among, label_totals, number_labels
+from patternmill.results.quota import Log
 from patternmill.runtime.record import Round
 
 BASKETS = pa.schema([("items", ID_LIST)])
 BASKETS_SCANNED = "baskets scanned"
 _OF_LENGTH = "baskets of length "
-
-
-@dataclass
-class Log:
-    """The jobs run so far, for the run record."""
-
-    preparation: list[Round] = field(default_factory=list)
-    rounds: list[Round] = field(default_factory=list)
 
 
 class Census(NamedTuple):
@@ -89,7 +82,9 @@ def take_census(data: Baskets | BasketScan, engine: Engine, log: Log, *, is_roun
 
 def measure_lengths(census: Census, ids: Ids, log: Log) -> Counts:
     """How many baskets have each length once they hold only these items."""
-    done = census.feed.run(Job("measure baskets", BASKETS, _count_lengths, side=census.values_of(ids)))
+    done = census.feed.run(
+        Job("measure baskets", BASKETS, _count_lengths, side=census.values_of(ids)), fetch=True
+    )
     lengths, step = _lengths_in(done)
     log.preparation.append(step)
     return lengths

@@ -11,9 +11,10 @@ from patternmill.data.labels import Labels, translate
 from patternmill.data.ragged import Ragged
 from patternmill.errors import InputError
 from patternmill.formats.scan import BasketScan
-from patternmill.itemsets.jobs.preparation import BASKETS_SCANNED, Log, feed_baskets, ranked_baskets
+from patternmill.itemsets.jobs.preparation import BASKETS_SCANNED, feed_baskets, ranked_baskets
 from patternmill.mapreduce import Batches, Engine, Job, Task, sum_by_key
 from patternmill.results.holders import HolderIndex
+from patternmill.results.quota import Log
 
 _COUNTS = pa.schema([("set", pa.int64()), ("count", pa.int64())])
 
@@ -31,7 +32,7 @@ class Recounter:
         used, codes = np.unique(sets.values, return_inverse=True)
         side = (single(self._values.take(to_arrow(used))), sets._replace(values=codes.astype(np.int32)))
         job = Job("count sides", _COUNTS, _count, key=("set",), combine=sum_by_key, side=side)
-        done = self._feed.run(job)
+        done = self._feed.run(job, fetch=True)
         self._log.rounds.append(done.round)
         if (n := done.counters[BASKETS_SCANNED]) != self._n:
             raise self.mismatch(n)

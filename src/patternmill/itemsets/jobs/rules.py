@@ -20,14 +20,14 @@ from patternmill.data.ragged import ID_LIST, Ragged
 from patternmill.errors import OptionError, check_keywords
 from patternmill.formats.baskets import as_baskets
 from patternmill.itemsets.jobs import lookup
-from patternmill.itemsets.jobs.outputs import Found, Quota, as_found, collected, stored, within_limit
-from patternmill.itemsets.jobs.preparation import Log
 from patternmill.itemsets.jobs.recount import Recounter
+from patternmill.itemsets.result import Itemsets
 from patternmill.mapreduce import Batches, ByColumn, Dataset, Emitted, Engine, Job, Task, resolve_engine
 from patternmill.mapreduce.tables import empty_table
 from patternmill.results.base import Result
 from patternmill.results.cluster import ClusterStore
 from patternmill.results.leaders import Leaders
+from patternmill.results.quota import Found, Log, Quota, as_found, collected, stored, within_limit
 from patternmill.results.store import LocalStore
 from patternmill.rules.generate import rules_from
 from patternmill.rules.query import RuleQuery, RuleSearch
@@ -199,7 +199,7 @@ def _split(batches: Batches, task: Task) -> Iterator[Emitted]:
     for rows in batches:
         table.add(*sets_and_counts(rows))
         parts.append(rows.select(["items", "count"]).filter(rows["own"]))
-    own, asked, budget = collected(parts), SubsetTable(), splitting.quota.budget()
+    own, asked, budget = collected(parts, Itemsets.schema), SubsetTable(), splitting.quota.budget()
     leaders = None
     if splitting.blank is not None and splitting.top_k is not None:
         leaders = Leaders(splitting.blank, splitting.top_k, splitting.min_count)

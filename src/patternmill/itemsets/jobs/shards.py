@@ -13,7 +13,7 @@ from patternmill.data.query import Search
 from patternmill.data.ragged import Ragged
 from patternmill.itemsets.database import Database
 from patternmill.itemsets.jobs.combiner import Merger
-from patternmill.itemsets.jobs.outputs import Quota, from_blocks, itemset_table, to_blocks
+from patternmill.itemsets.jobs.outputs import from_blocks, itemset_table, to_blocks
 from patternmill.itemsets.jobs.preparation import ranked_baskets
 from patternmill.itemsets.jobs.routing import ITEM_BYTES, ROW_BYTES, Path, Routes, route
 from patternmill.itemsets.jobs.sharding import Shard
@@ -23,6 +23,7 @@ from patternmill.itemsets.search.witnesses import Witnesses
 from patternmill.mapreduce import Batches, ByColumn, Job, Task, sum_by_key
 from patternmill.mapreduce.feeds import Feed
 from patternmill.results.leaders import Leaders
+from patternmill.results.quota import Quota
 from patternmill.runtime.record import Round
 
 SUFFIXES = "suffixes"
@@ -72,9 +73,18 @@ class Mining:
 
 def survey(feed: Feed, routing: Routing) -> tuple[Counts, Round]:
     """For each node in the survey and each rank, a count and a size, as `route` sums them."""
-    job = Job("survey prefixes", _SURVEY, _survey, key=("cell",), combine=sum_by_key, side=routing)
     totals = _empty_survey(routing)
-    done = feed.run(replace(job, combine_in_mapper=False, shuffle_bytes=totals.nbytes * feed.engine.slots))
+    job = Job(
+        "survey prefixes",
+        _SURVEY,
+        _survey,
+        key=("cell",),
+        combine=sum_by_key,
+        combine_in_mapper=False,
+        side=routing,
+        shuffle_bytes=4 * totals.nbytes * feed.engine.slots,
+    )
+    done = feed.run(job, fetch=True)
     found = done.output.collect()
     for place, name in enumerate(("count", "size")):
         totals.reshape(-1, 2)[to_numpy(found["cell"]), place] = to_numpy(found[name])
