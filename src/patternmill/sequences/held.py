@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from patternmill.data.ragged import Ragged
 from patternmill.data.sequences import Sequences
-from patternmill.results.matching import BasketResult as MatchedResult, _check_room as check_room
+from patternmill.results.matching import MatchedResult, check_room
 from patternmill.runtime.work import Work
 from patternmill.sequences.matching import Matcher
 from patternmill.sequences.patterns import Patterns

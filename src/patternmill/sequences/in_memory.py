@@ -9,10 +9,8 @@ import numpy as np
 from patternmill.data.arrays import Counts
 from patternmill.data.query import Search
 from patternmill.data.sequences import Sequences
-from patternmill.results.base import empty_table
 from patternmill.results.gather import Task, gather_or_advise
 from patternmill.results.leaders import Leaders
-from patternmill.results.store import LocalStore
 from patternmill.runtime.record import Round, RunRecord
 from patternmill.runtime.work import Work
 from patternmill.sequences.miner import Miner, descend_to_top
@@ -30,10 +28,8 @@ class InMemory:
         self._search, self._timing = search, timing
         self._data = work.run(lambda: data.holding_all(search.include))
         self._counts: Counts = work.run(self._data.item_counts)
-        store = LocalStore(empty_table(SequentialPatterns.schema))
-        self.blank = SequentialPatterns(
-            store, data.labels, len(data), RunRecord("auto", "local", options), data
-        )
+        blank = SequentialPatterns.empty(data.labels, len(data), RunRecord("auto", "local", options))
+        self.blank = replace(blank, data=data)
 
     def mine(self, work: Work) -> SequentialPatterns:
         started, blank = time.perf_counter(), self.blank

@@ -51,10 +51,8 @@ class Matcher:
         used[items.values] = True
         ids = translate(data.labels, labels)
         timeline = work.run(lambda: Timeline.of(data, np.where(used[ids], ids, DROPPED), timing, len(labels)))
-        self.timeline = timeline
-        joins = np.ones(len(items.values), np.bool_)
-        joins[patterns.events.offsets[:-1]] = False
-        self._steps = Ragged(items.offsets, np.where(joins, ~items.values, items.values))
+        self._timeline = timeline
+        self._steps = patterns.steps()
         keys = ids_key(patterns.to_arrow(), len(labels))
         self._order = to_numpy(work.run(lambda: sort_positions([keys]))).astype(np.int64)
         self._room = int(items.row_sums(timeline.occurrences.lengths()[items.values]).max(initial=0))
@@ -65,13 +63,13 @@ class Matcher:
 
     def matches(self, *, every_end: bool = False) -> Matches:
         """Without `every_end`, only the counts are sure to be right."""
-        timeline = self.timeline._replace(first_only=self.timeline.first_only and not every_end)
+        timeline = self._timeline._replace(first_only=self._timeline.first_only and not every_end)
         return self._run(timeline, Ragged(np.empty(0, np.int64), np.empty(0, np.int32)))
 
     def holders(self, counts: Counts) -> Ragged:
         """For each pattern, the sequences that hold it."""
         holders = Ragged(offsets_of(counts), np.empty(int(counts.sum()), np.int32))
-        self._run(self.timeline, holders)
+        self._run(self._timeline, holders)
         return holders
 
     def _run(self, timeline: Timeline, holders: Ragged) -> Matches:
@@ -101,7 +99,7 @@ def _match(
     holders: Ragged,
     stop: Bytes,
 ) -> None:
-    """In `patterns`, an item that joins the event before it is written ~item."""
+    """Match the patterns, given as `Patterns.steps`, in this order."""
     previous = patterns.values[:0]
     for pattern in order:
         steps = patterns.values[patterns.offsets[pattern] : patterns.offsets[pattern + 1]]

@@ -24,8 +24,8 @@ from patternmill.sequences.kernel.tables import Tables
 from patternmill.sequences.result import SequentialPatterns
 from patternmill.sequences.timeline import Ranking, Timeline
 
-_MOST_TASKS = 96
-_ITEMS_PER_TASK = 64
+_TASKS_PER_THREAD = 12
+_ITEMS_PER_TASK = 16
 
 
 class _Room(NamedTuple):
@@ -100,9 +100,9 @@ class Miner:
         self._idle_rooms: list[_Room] = []
 
     def tasks(self, leaders: Leaders[SequentialPatterns] | None = None) -> list[Task]:
-        """The whole search, cut the same way on any number of threads."""
-        about = min(len(self._data.event_of) // _ITEMS_PER_TASK + 1, _MOST_TASKS)
-        branches = cut_branches(self._ranking.counts, about, self._search.max_length)
+        """The whole search. However it is cut, the patterns come in the same order."""
+        about = min(len(self._data.event_of) // _ITEMS_PER_TASK + 1, _TASKS_PER_THREAD * self._work.threads)
+        branches = cut_branches(self._ranking.counts, about, self._search.max_length, not self._data.single)
         return [functools.partial(self.batches, branch, leaders) for branch in branches]
 
     def batches(

@@ -25,12 +25,25 @@ class Patterns(NamedTuple):
         offsets, events = list_parts(column)
         return cls(offsets, Ragged.from_arrow(events))
 
+    @classmethod
+    def from_steps(cls, steps: Ragged) -> "Patterns":
+        starts = np.flatnonzero(steps.values >= 0)
+        events = Ragged(np.append(starts, len(steps.values)), np.maximum(steps.values, ~steps.values))
+        return cls(np.searchsorted(starts, steps.offsets), events)
+
     def to_arrow(self) -> pa.LargeListArray:
         return list_array(self.offsets, self.events.to_arrow())
 
     def items(self) -> Ragged:
         """Each pattern's ids, whatever their events."""
         return Ragged(self.events.offsets[self.offsets], self.events.values)
+
+    def steps(self) -> Ragged:
+        """Each pattern as one list, in which ~id joins the event before it: (a)(b c) is a, b, ~c."""
+        offsets, ids = self.items()
+        joins = np.ones(len(ids) + 1, np.bool_)
+        joins[self.events.offsets] = False
+        return Ragged(offsets, np.where(joins[:-1], ~ids, ids))
 
     def take(self, rows: Array) -> "Patterns":
         return Patterns.from_arrow(self.to_arrow().take(to_arrow(rows)))

@@ -6,8 +6,12 @@ from typing import TYPE_CHECKING, Any, Self
 import pyarrow as pa
 
 from patternmill.data.arrays import to_arrow
+from patternmill.data.labels import Labels
+from patternmill.results.base import empty_table
+from patternmill.results.store import LocalStore
 from patternmill.rules.query import DEFAULT_CONFIDENCE, RuleQuery
 from patternmill.runtime.options import refuses_unknown_keywords
+from patternmill.runtime.record import RunRecord
 from patternmill.runtime.work import Work
 from patternmill.sequences.held import SequenceResult, sequences_in_memory
 from patternmill.sequences.matching import count_patterns
@@ -25,6 +29,10 @@ class SequentialPatterns(SequenceResult):
     sides = ("pattern",)
     noun = "sequential patterns"
 
+    @classmethod
+    def empty(cls, labels: Labels, n: int, run: RunRecord) -> Self:
+        return cls(LocalStore(empty_table(cls.schema)), labels, n, run)
+
     @refuses_unknown_keywords
     def rules(
         self, min_confidence: float = DEFAULT_CONFIDENCE, *, min_lift: float | None = None, data: Any = None
@@ -34,7 +42,7 @@ class SequentialPatterns(SequenceResult):
         Sides that are not among these patterns are counted in the sequences that were mined. A result
         that no longer has them needs `data`.
         """
-        from patternmill.sequences.rule_making import rules_from
+        from patternmill.sequences.sides import rules_from
 
         return rules_from(self, RuleQuery(min_confidence, min_lift), data, Work())
 

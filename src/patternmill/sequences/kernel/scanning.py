@@ -4,18 +4,20 @@ import numpy as np
 
 from patternmill.data.ragged import sort_ids
 from patternmill.runtime.compiler import helper, inline
+from patternmill.runtime.intrinsics import prefetch
 from patternmill.sequences.kernel.state import Nodes, Tally, clear, note
 from patternmill.sequences.timeline import Timeline
 
 #: In a set of words, the bit for all items from word 62 on. No bit table reaches that far.
 LAST_WORD = 62
+_LOOK_AHEAD = 6
 
 
 @helper
 def extend_by_scanning(
     data: Timeline, nodes: Nodes, tally: Tally, node: int, top: int, min_count: int, low: int, high: int
 ) -> tuple[int, int, int]:
-    """Push the node's frequent children whose item lies in low:high: one scan counts, one fills them.
+    """Push the node's frequent children whose step lies in low:high: one scan counts, one fills them.
 
     Returns the new top of the stack, the highest count of any child, and the words of the frequent ones.
     """
@@ -26,7 +28,7 @@ def extend_by_scanning(
         item = step - n_items * (step >= n_items)
         frequent = tally.sequences[step] >= min_count
         words |= np.int64(frequent) << min(item >> 6, LAST_WORD)
-        if frequent and low <= item < high:
+        if frequent and low <= step < high:
             nodes.steps[top] = step
             top += 1
         else:
@@ -52,13 +54,26 @@ def _scan(data: Timeline, nodes: Nodes, tally: Tally, node: int, filling: bool) 
     stop = nodes.offsets[node + 1]
     n_touched = 0
     for match in range(nodes.offsets[node], stop):
-        end = np.uint32(nodes.ends[match])
-        sequence = data.sequence_of[end]
-        deadline = nodes.deadlines[match] if len(data.deadlines) else data.closes[end]
-        closes = min(data.closes[end], deadline)
-        if match + 1 < stop:
-            closes = min(closes, data.opens[np.uint32(nodes.ends[match + 1])])
-        for at in range(offsets[np.uint32(data.opens[end])], offsets[np.uint32(closes)]):
+        coming = np.int64(nodes.ends[np.uint64(min(match + _LOOK_AHEAD, stop - 1))])
+        prefetch(data.closes, coming)
+        if data.single:
+            prefetch(items, coming)
+        else:
+            prefetch(offsets, coming)
+        # Each array left unread is a cache miss saved: without times, its end stands for a sequence.
+        end = np.uint32(nodes.ends[np.uint64(match)])
+        opens, closes = np.int64(end) + 1, np.int64(data.closes[end])
+        sequence = deadline = closes
+        if data.timed:
+            opens, sequence = data.opens[end], data.sequence_of[end]
+            deadline = nodes.deadlines[match] if len(data.deadlines) else closes
+            closes = min(closes, deadline)
+        if match + 1 < stop and not data.first_only:
+            following = np.uint32(nodes.ends[np.uint64(match + 1)])
+            closes = min(closes, data.opens[following] if data.timed else np.int64(following) + 1)
+        if not data.single:
+            opens, closes = offsets[np.uint64(opens)], offsets[np.uint64(closes)]
+        for at in range(opens, closes):
             if filling:
                 _fill(data, nodes, tally, items[np.uint64(at)], at, sequence, deadline)
             else:
@@ -83,6 +98,6 @@ def _fill(
     if cursor and not (data.first_only and tally.last_sequence[child] == -1 - sequence):
         tally.last_sequence[child] = -1 - sequence
         tally.matches[child] = cursor + 1
-        nodes.ends[np.uint64(cursor)] = data.event_of[np.uint64(at)]
+        nodes.ends[np.uint64(cursor)] = at if data.single else data.event_of[np.uint64(at)]
         if len(data.deadlines):
             nodes.deadlines[np.uint64(cursor)] = deadline

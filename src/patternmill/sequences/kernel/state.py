@@ -16,7 +16,7 @@ KINDS = ("all", "closed", "maximal")
 
 
 class Limits(NamedTuple):
-    """What to search for. Item d of a pattern lies in lows[d]:highs[d], as far as those arrays go."""
+    """What to search for. Step d of a pattern lies in lows[d]:highs[d], as far as those arrays go."""
 
     min_count: int
     floor_count: int  # top_k raises this above min_count

@@ -108,7 +108,7 @@ def extend_by_tables(
                 frequent &= frequent - _ONE
                 item = 64 * word + bit
                 highest = max(highest, scratch.word_counts[bit])
-                if low <= item < high:
+                if low <= item + joining * n_items < high:
                     nodes.steps[top], nodes.counts[top] = item + joining * n_items, scratch.word_counts[bit]
                     child = nodes.ends[nodes.offsets[top] :]
                     if joining:

@@ -12,7 +12,7 @@ from patternmill.data.labels import translate
 from patternmill.data.ragged import DROPPED
 from patternmill.errors import OptionError
 from patternmill.results.ordering import ids_key
-from patternmill.results.store import LocalStore
+from patternmill.results.store import LocalStore, Store
 from patternmill.rules.query import RuleQuery
 from patternmill.runtime.work import Work
 from patternmill.sequences.held import sequences_in_memory
@@ -27,8 +27,12 @@ UNKNOWN = -1
 
 def rules_from(patterns: SequentialPatterns, query: RuleQuery, data: Any, work: Work) -> SequentialRules:
     data = patterns.data if data is None else data
-    rows = patterns.store.collect()
-    store = LocalStore(_counted_in_memory(patterns, split(rows), rows, data, work))
+    if isinstance(patterns.store, LocalStore):
+        store: Store = LocalStore(_rules_in_memory(patterns, data, work))
+    else:
+        from patternmill.sequences.jobs.side_counts import rules_on_engine
+
+        store = rules_on_engine(patterns, data, work)
     run = replace(patterns.run, options=patterns.run.options | query.describe())
     rules = SequentialRules(store, patterns.labels, patterns.n, run, data)
     return rules.filter(min_confidence=query.min_confidence, min_lift=query.min_lift or 0)
@@ -67,9 +71,13 @@ def check_source(patterns: SequentialPatterns, data: Any, n: int | None = None) 
         )
 
 
-def _counted_in_memory(
-    patterns: SequentialPatterns, rules: pa.Table, rows: pa.Table, data: Any, work: Work
-) -> pa.Table:
+def with_counts(rules: pa.Table, side: str, counts: Counts) -> pa.Table:
+    return rules.set_column(rules.schema.get_field_index(f"{side}_count"), f"{side}_count", to_arrow(counts))
+
+
+def _rules_in_memory(patterns: SequentialPatterns, data: Any, work: Work) -> pa.Table:
+    rows = patterns.store.collect()
+    rules = work.run(lambda: split(rows))
     keys_of = functools.partial(pattern_keys, n_labels=len(patterns.labels))
     columns = [rows["pattern"], *(rules[side] for side in SequentialRules.sides)]
     known, *wanted = work.map(keys_of, columns)
@@ -81,4 +89,5 @@ def _counted_in_memory(
             check_source(patterns, data, len(data))
             sides = Patterns.from_arrow(rules[side]).take(missing)
             counts[missing] = count_patterns(sides, patterns.labels, data, patterns.timing, work)
-    return pa.Table.from_arrays([*rules.columns[:3], *map(to_arrow, found)], schema=SequentialRules.schema)
+        rules = with_counts(rules, side, counts)
+    return rules
