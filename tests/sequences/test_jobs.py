@@ -5,7 +5,6 @@ import pytest
 
 import patternmill as pm
 from patternmill.data.generators import QuestSequences
-from tests.engines import engine, local_engine, make_engine, spark  # noqa: F401
 from tests.needs import shared
 from tests.oracles.sequences import sequential_patterns
 from tests.sequences.cases import letters, random_data, random_query, rows, spmf_lists

@@ -55,7 +55,7 @@ class Gap:
             return cls(option, seconds, True, f"{_plain(seconds)}s")
         if isinstance(given, str) and (seconds := _seconds_in(given)) >= 0:
             return cls(option, seconds, True, given.strip())
-        is_number = isinstance(given, numbers.Real) and not isinstance(given, bool)
+        is_number = isinstance(given, numbers.Real) and not isinstance(given, bool | np.timedelta64)
         if (is_number and 0 <= float(str(given)) < math.inf) or re.fullmatch(_NUMBER, str(given).strip()):
             amount = Fraction(str(given))
             return cls(option, amount, False, _plain(amount))

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from patternmill.data.arrays import to_arrow
 from patternmill.data.labels import Labels
-from patternmill.results.base import empty_table
+from patternmill.mapreduce.tables import empty_table
 from patternmill.results.store import LocalStore
 from patternmill.rules.query import DEFAULT_CONFIDENCE, RuleQuery
 from patternmill.runtime.options import refuses_unknown_keywords
