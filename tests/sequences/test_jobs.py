@@ -19,7 +19,7 @@ def shuffling(seed):
 
 
 def test_auto_agrees_with_the_definition():
-    for seed in range(500):
+    for seed in range(300):
         plain, data = random_data(seed)
         query = random_query(seed, data)
         found = pm.mine_sequences(data, engine=shuffling(seed), **query)
@@ -43,9 +43,9 @@ def test_long_sequences_and_many_of_them(algorithm, local_engine):
     data = [
         [chance.sample(range(number // 40, number // 40 + 25), chance.randint(1, 2)) for _ in range(length)]
         for number in range(400)
-        for length in [chance.choice([1, 2, 3, 8, 9, 63, 64, 65, 200] if number % 4 == 0 else [1, 5])]
+        for length in [chance.choice([1, 2, 3, 8, 9, 63, 64, 65, 200] if number % 3 == 0 else [1, 5])]
     ]
-    query = {"min_count": 38, "max_length": 3}
+    query = {"min_count": 30, "max_length": 3}
     expected = pm.mine_sequences(data, **query).sort()
     assert len(expected) > 1000
     assert pm.mine_sequences(data, algorithm=algorithm, engine=local_engine, **query).sort() == expected

@@ -17,7 +17,7 @@ from patternmill.data.query import Search
 from patternmill.data.ragged import DROPPED, ID_LIST, Ragged
 from patternmill.mapreduce import Batches, ByColumn, Dataset, Emitted, Engine, Job, Outcome, Task, key_starts
 from patternmill.mapreduce.job import Stage
-from patternmill.mapreduce.tables import in_one_piece, rebatched
+from patternmill.mapreduce.tables import in_one_piece, rebatched, unless_empty
 from patternmill.results.quota import Found, Log, Quota
 from patternmill.sequences.algorithms import DSPDBV, Published
 from patternmill.sequences.jobs.blocks import Blocks, Layout
@@ -116,11 +116,13 @@ def _convert(batches: Batches, task: Task) -> Iterator[Emitted]:
 def _extend(batches: Batches, task: Task) -> Iterator[pa.Table]:
     """The paper's DistributedPatMining: all that the partition holds of the subtrees below its roots."""
     side: _Round = task.side
+    if (all_roots := unless_empty(task.beside["roots"])) is None:
+        return
     items = whole_partition(batches, task, "The blocks of one partition's items", _MORE_SPLITS)
     items = items.take(to_arrow(np.argsort(Ragged.from_arrow(items["steps"]).values)))
     layout = Layout.of(to_numpy(pa.concat_tables(task.beside["lengths"])["events"]))
     extender = Extender(layout, _family(items), side.pairs, side.joins, task.work)
-    for roots in rebatched(task.beside["roots"]):
+    for roots in rebatched(all_roots):
         for family, is_leaf in extender.descendants(_family(roots), side.depth):
             yield _rows(family.steps, family.counts, family.blocks if is_leaf else None, task)
 
