@@ -82,7 +82,9 @@ def _quest_file():
     if not path.exists():
         INPUTS.mkdir(parents=True, exist_ok=True)
         with path.with_suffix(".part").open("wb") as sink:
-            write_text(QuestSequences(count=200_000, length=15, event_length=1, pattern_length=6), sink, Work())
+            write_text(
+                QuestSequences(count=200_000, length=15, event_length=1, pattern_length=6), sink, Work()
+            )
         path.with_suffix(".part").rename(path)
     return path
 
@@ -159,7 +161,9 @@ def main():
     print_header("Case", "Patterns", "patternmill (s)", "Peers (s)", "Ratio to the fastest")
     ratios = {case: race(case) for case in CASES if case.name in names}
     for group, (_, *targets) in GROUPS.items():
-        print_verdict(f"Sequences, {group}", [ratios[case] for case in ratios if case.group == group], *targets)
+        print_verdict(
+            f"Sequences, {group}", [ratios[case] for case in ratios if case.group == group], *targets
+        )
 
 
 if __name__ == "__main__":

@@ -13,12 +13,19 @@ def at(*minutes):
 
 
 def log(times, items="abcdef", **options):
-    return pm.Sequences.from_log(pa.array(["u"] * len(times)), pa.array(list(items[: len(times)])), times, **options)
+    return pm.Sequences.from_log(
+        pa.array(["u"] * len(times)), pa.array(list(items[: len(times)])), times, **options
+    )
 
 
 def test_an_event_is_an_item_or_a_collection_of_items():
     data = [["a", ["c", "b", "c"], None], [], ({"a"}, "long"), [frozenset("b"), np.array(["a"])]]
-    assert list(pm.Sequences.from_lists(data)) == [[["a"], ["b", "c"], []], [], [["a"], ["long"]], [["b"], ["a"]]]
+    assert list(pm.Sequences.from_lists(data)) == [
+        [["a"], ["b", "c"], []],
+        [],
+        [["a"], ["long"]],
+        [["b"], ["a"]],
+    ]
     assert list(pm.Sequences.from_lists([[["a"], "long"]])) == [[["a"], ["long"]]]
 
 
@@ -29,7 +36,9 @@ def test_lists_of_another_shape_are_refused(data):
 
 
 def test_a_log_is_sorted_and_equal_times_merge():
-    data = pm.Sequences.from_log(pa.array(["v", "u", "v", None, "v"]), pa.array(list("cdabb")), at(5, 0, 1, 0, 5))
+    data = pm.Sequences.from_log(
+        pa.array(["v", "u", "v", None, "v"]), pa.array(list("cdabb")), at(5, 0, 1, 0, 5)
+    )
     assert (list(data), data.ids.to_pylist()) == ([[["d"]], [["a"], ["b", "c"]]], ["u", "v"])
     assert data.origin.rows_left_out == 1
 
@@ -64,11 +73,16 @@ def test_gaps_are_inclusive_on_every_type_of_time(times, gap):
 
 def test_gaps_between_ticks_round_inwards():
     data = log(pa.array([0, 2]))
-    sizes = [len(pm.mine_sequences(data, min_count=1, **gap)) for gap in ({"min_gap": 2.5}, {"max_gap": 1.5}, {"max_gap": 1e30})]
+    sizes = [
+        len(pm.mine_sequences(data, min_count=1, **gap))
+        for gap in ({"min_gap": 2.5}, {"max_gap": 1.5}, {"max_gap": 1e30})
+    ]
     assert sizes == [2, 2, 3]
 
 
-@pytest.mark.parametrize("given", ["", "1M", "soon", "1h?", "-1h", -1, np.nan, np.inf, True, [1], np.timedelta64(1, "M")])
+@pytest.mark.parametrize(
+    "given", ["", "1M", "soon", "1h?", "-1h", -1, np.nan, np.inf, True, [1], np.timedelta64(1, "M")]
+)
 def test_what_is_no_gap_is_refused(given):
     with pytest.raises(pm.OptionError, match="max_gap must be"):
         Gap.parse("max_gap", given)

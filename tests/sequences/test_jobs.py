@@ -32,7 +32,9 @@ def test_published_algorithms_agree_with_the_definition(algorithm):
         plain, data = random_data(seed)
         known = ("min_count", "min_length", "max_length", "include", "exclude")
         query = {name: value for name, value in random_query(seed, data).items() if name in known}
-        found = pm.mine_sequences(data, algorithm=algorithm(depth=seed % 3 + 1), engine=shuffling(seed), **query)
+        found = pm.mine_sequences(
+            data, algorithm=algorithm(depth=seed % 3 + 1), engine=shuffling(seed), **query
+        )
         assert rows(found) == sequential_patterns(plain, **query), (seed, query)
 
 
@@ -53,7 +55,9 @@ def test_long_sequences_and_many_of_them(algorithm, local_engine):
 
 @pytest.mark.parametrize("algorithm", ["dspdbv", "spamc"])
 def test_the_example_of_the_spade_paper(algorithm):
-    found = pm.mine_sequences(spmf_lists(shared("data", "sequences", "zaki.spmf")), min_count=2, algorithm=algorithm)
+    found = pm.mine_sequences(
+        spmf_lists(shared("data", "sequences", "zaki.spmf")), min_count=2, algorithm=algorithm
+    )
     assert (len(found), found.run.algorithm) == (18, algorithm)
 
 
@@ -66,7 +70,10 @@ def test_published_algorithms_on_every_engine(algorithm, engine):
 
 def test_an_event_log_on_every_engine(engine, tmp_path):
     chance = random.Random(2)
-    lines = [f"u{chance.randrange(25)},2024-03-01 10:{chance.randrange(60):02}:00,{chance.choice('abcd')}" for _ in range(300)]
+    lines = [
+        f"u{chance.randrange(25)},2024-03-01 10:{chance.randrange(60):02}:00,{chance.choice('abcd')}"
+        for _ in range(300)
+    ]
     path = tmp_path / "log.csv"
     path.write_text("\n".join(["user,at,page", *lines]))
     columns = {"sequence": "user", "time": "at", "item": "page", "split_after": "12min"}
@@ -79,7 +86,9 @@ def test_an_event_log_on_every_engine(engine, tmp_path):
 
 def test_a_log_without_times_keeps_its_file_order(local_engine):
     chance = random.Random(3)
-    log = pa.table({"user": chance.choices(range(9), k=90), "page": chance.choices(["a", "b", "c", None], k=90)})
+    log = pa.table(
+        {"user": chance.choices(range(9), k=90), "page": chance.choices(["a", "b", "c", None], k=90)}
+    )
     query, columns = {"min_count": 3, "max_gap": 2}, {"sequence": "user", "item": "page"}
     found = pm.mine_sequences(pm.scan_sequences(log, **columns), engine=local_engine, **query)
     assert found.sort() == pm.mine_sequences(pm.read_sequences(log, **columns), **query).sort()
@@ -106,7 +115,9 @@ def test_bit_vectors_shuffle_less_than_bitmaps():
     data = QuestSequences(count=1000, items=2000, patterns=500, length=6).to_sequences()
     dspdbv, spamc = (pm.mine_sequences(data, 0.02, algorithm=name) for name in ("dspdbv", "spamc"))
     assert dspdbv.sort() == spamc.sort()
-    sent = [sum(step.counters.get("block bytes", 0) for step in found.run.rounds) for found in (dspdbv, spamc)]
+    sent = [
+        sum(step.counters.get("block bytes", 0) for step in found.run.rounds) for found in (dspdbv, spamc)
+    ]
     assert 0 < sent[0] < sent[1]
 
 

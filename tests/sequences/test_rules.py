@@ -16,7 +16,10 @@ def test_rules_agree_with_the_definition():
     for seed in range(250):
         plain, data = random_data(seed)
         query = random_query(seed, data)
-        found, timing = pm.mine_sequences(data, **query), {name: query[name] for name in TIMING if name in query}
+        found, timing = (
+            pm.mine_sequences(data, **query),
+            {name: query[name] for name in TIMING if name in query},
+        )
         rules = {row[:2]: (row.count, row.confidence, row.lift) for row in found.rules(min_confidence=0.5)}
         assert rules == sequential_rules(plain, [row.pattern for row in found], 0.5, **timing), (seed, query)
 
@@ -28,14 +31,22 @@ def test_holders_features_and_scores_on_other_data_agree_with_the_definition():
         plain, data = random_data(seed + 1000)
         held = [patterns_in(sequence, **timing) for sequence in plain]
         patterns = [row.pattern for row in found]
-        holders = [[number for number, inside in enumerate(held) if pattern in inside] for pattern in patterns]
+        holders = [
+            [number for number, inside in enumerate(held) if pattern in inside] for pattern in patterns
+        ]
         assert found.holders(data).to_pylist() == holders, seed
-        assert found.features(data).toarray().tolist() == [[each in inside for each in patterns] for inside in held]
+        assert found.features(data).toarray().tolist() == [
+            [each in inside for each in patterns] for inside in held
+        ]
         assert [row.count for row in found.score(data)] == list(map(len, holders))
         counts = pattern_counts(plain, **timing)
         for rule in found.rules(0).score(data):
             assert rule.count == counts[(*rule.antecedent, rule.consequent)]
-            assert rule.confidence == rule.count / n if (n := counts[rule.antecedent]) else math.isnan(rule.confidence)
+            assert (
+                rule.confidence == rule.count / n
+                if (n := counts[rule.antecedent])
+                else math.isnan(rule.confidence)
+            )
 
 
 def test_holders_are_the_ids_of_the_log():

@@ -73,7 +73,9 @@ def _mine_shards(
     routes = Routes.of(branches, len(ranking.ids), min(n_shards, len(branches)), search.kind)
     plan = _Plan(search, timing, ranking, census.values_of(ranking.ids), branches, routes, blank, quota)
     by_shard = ByColumn("shard", routes.n_shards)
-    done = census.feed.run(Job("mine shards", blank.schema, _project, partitioner=by_shard, reduce=_mine, side=plan))
+    done = census.feed.run(
+        Job("mine shards", blank.schema, _project, partitioner=by_shard, reduce=_mine, side=plan)
+    )
     log.rounds.append(done.round)
     return [done.output]
 

@@ -45,7 +45,9 @@ class Directory(NamedTuple):
 
     @classmethod
     def of(cls, layout: Layout, items: Blocks, n_bits: int) -> "Directory":
-        directory = cls(np.empty(len(items.words), np.int64), np.empty(n_bits, np.int64), items.words.view(np.uint8))
+        directory = cls(
+            np.empty(len(items.words), np.int64), np.empty(n_bits, np.int64), items.words.view(np.uint8)
+        )
         _fill_directory(layout, items, directory)
         return directory
 
@@ -88,7 +90,9 @@ def write_vector(layout: Layout, events: Ids, sequence_of: Ids, draft: Draft, bl
 
 
 @helper
-def spread_positions(layout: Layout, parents: Blocks, data: Bytes, parent: int, same: Bytes, after: Bytes) -> None:
+def spread_positions(
+    layout: Layout, parents: Blocks, data: Bytes, parent: int, same: Bytes, after: Bytes
+) -> None:
     """Put in each sequence's slot the positions open to an itemset step, and those open to a sequence step."""
     start = parents.offsets[parent]
     first, kept = _extent(parents.words[start])
@@ -107,7 +111,14 @@ def spread_positions(layout: Layout, parents: Blocks, data: Bytes, parent: int, 
 
 @helper
 def join_vectors(
-    layout: Layout, parent: Words, opened: Bytes, items: Blocks, directory: Directory, item: int, draft: Draft, block: Words
+    layout: Layout,
+    parent: Words,
+    opened: Bytes,
+    items: Blocks,
+    directory: Directory,
+    item: int,
+    draft: Draft,
+    block: Words,
 ) -> tuple[int, int]:
     """Write the item's positions among those opened. Returns the number of sequences, and the block's size."""
     start = items.offsets[item]
@@ -122,8 +133,14 @@ def join_vectors(
             bit = both & (~both + _ONE)
             sequence = np.uint64(64 * word + lowest_bit(both))
             both ^= bit
-            at = directory.starts[np.uint64(directory.firsts[own] + popcount(items.words[own] & (bit - _ONE)))]
-            slot, width, anywhere = layout.slots[sequence], layout.slots[sequence + _ONE] - layout.slots[sequence], 0
+            at = directory.starts[
+                np.uint64(directory.firsts[own] + popcount(items.words[own] & (bit - _ONE)))
+            ]
+            slot, width, anywhere = (
+                layout.slots[sequence],
+                layout.slots[sequence + _ONE] - layout.slots[sequence],
+                0,
+            )
             for byte in range(width):
                 positions = opened[np.uint64(slot + byte)] & directory.data[np.uint64(at + byte)]
                 draft.positions[np.uint64(size + byte)] = positions

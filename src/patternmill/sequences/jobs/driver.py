@@ -29,7 +29,9 @@ def mine_on_engine(
     """The result stays on a cluster. That of the embedded engine is in memory."""
     chosen, log = resolve_engine(engine, data, work), Log()
     if chosen.name == "mongodb":
-        raise OptionError("The mongodb engine mines only itemsets. The local engine reads sequences from MongoDB.")
+        raise OptionError(
+            "The mongodb engine mines only itemsets. The local engine reads sequences from MongoDB."
+        )
     census = take_census(data, chosen, log, is_round=not isinstance(algorithm, Published))
     search = query.on(census.n, census.labels)
     options = query.describe(search) | timing.describe(census.time_type) | algorithm.settings()

@@ -52,7 +52,9 @@ def take_census(data: Sequences | SequenceScan, engine: Engine, log: Log, *, is_
         numbers = to_arrow(np.arange(data.n_items, dtype=np.int32))
         feed = Feed(engine, _as_table(replace(data, labels=numbers)))
         occurrences, joins = data.events.value_counts(data.n_items), bool((data.events.lengths() > 1).any())
-        return Census(feed, len(data), data.labels, numbers, data.item_counts(), occurrences, data.time_type, joins)
+        return Census(
+            feed, len(data), data.labels, numbers, data.item_counts(), occurrences, data.time_type, joins
+        )
 
     feed, scan = feed_scan(data, engine)
     tallies, time_type = Counter[str](), None
@@ -64,12 +66,16 @@ def take_census(data: Sequences | SequenceScan, engine: Engine, log: Log, *, is_
         done = feed.run(Job("group events", pa.schema(columns), key=("key",), sort=("key",), reduce=group))
         log.preparation.append(done.round)
         feed, tallies = Feed(engine, done.output), done.counters
-    labels, totals, done = number_labels(feed, "count items", scan.label_type, _count, ("count", "occurrences"))
+    labels, totals, done = number_labels(
+        feed, "count items", scan.label_type, _count, ("count", "occurrences")
+    )
     (log.rounds if is_round else log.preparation).append(done.round)
     tallies.update(done.counters)
     scan.report(labels, tallies)
     counts, occurrences = totals.values()
-    return Census(feed, tallies[_SEQUENCES], labels, labels, counts, occurrences, time_type, tallies[_JOINED] > 0)
+    return Census(
+        feed, tallies[_SEQUENCES], labels, labels, counts, occurrences, time_type, tallies[_JOINED] > 0
+    )
 
 
 def ranked_sequences(rows: pa.Table, wanted: Labels) -> Sequences:
@@ -111,4 +117,6 @@ def _count(batches: Batches, task: Task) -> Iterator[pa.Table]:
         data = Sequences.from_arrow(single(rows["events"]))
         task.count(_SEQUENCES, len(data))
         task.count(_JOINED, len(data.events.values) - np.count_nonzero(data.events.lengths()))
-        yield label_totals(data.labels, count=data.item_counts(), occurrences=data.events.value_counts(data.n_items))
+        yield label_totals(
+            data.labels, count=data.item_counts(), occurrences=data.events.value_counts(data.n_items)
+        )

@@ -30,7 +30,12 @@ from patternmill.sequences.timeline import Ranking, Timeline
 from patternmill.sequences.timing import Timing
 
 _BLOCKS = pa.schema(
-    [("steps", ID_LIST), ("count", pa.int64()), ("partition", pa.int32()), ("block", pa.large_list(pa.uint64()))]
+    [
+        ("steps", ID_LIST),
+        ("count", pa.int64()),
+        ("partition", pa.int32()),
+        ("block", pa.large_list(pa.uint64())),
+    ]
 )
 _PAIRS = pa.schema([("steps", ID_LIST)])
 _LENGTHS = pa.schema([("events", pa.int64())])
@@ -55,7 +60,10 @@ class _Round:
 
 
 def mine_published(census: Census, search: Search, algorithm: Published, quota: Quota, log: Log) -> Found:
-    engine, ids = census.feed.engine, np.setdiff1d(np.arange(len(census.labels)), search.exclude).astype(np.int32)
+    engine, ids = (
+        census.feed.engine,
+        np.setdiff1d(np.arange(len(census.labels)), search.exclude).astype(np.int32),
+    )
     side = _Round(search, ids, census.values_of(ids), isinstance(algorithm, DSPDBV), census.joins, quota)
     done = census.feed.run(replace(_counting("convert", _convert, side), map_outputs={"lengths": _LENGTHS}))
     found, lengths = [_logged(done, log)], done.named["lengths"]
@@ -94,12 +102,16 @@ def _returned(engine: Engine, blocks: Dataset, partitions: int, log: Log) -> Dat
 def _convert(batches: Batches, task: Task) -> Iterator[Emitted]:
     """The paper's DistributedDBVConversion: every item's block and, for DSPDBV, every 2-sequence."""
     side: _Round = task.side
-    data = ranked_sequences(whole_partition(batches, task, "The sequences of one split", _MORE_SPLITS), side.values)
+    data = ranked_sequences(
+        whole_partition(batches, task, "The sequences of one split", _MORE_SPLITS), side.values
+    )
     counts = data.item_counts()
     present = np.flatnonzero(counts).astype(np.int32)
     if not len(present):
         return
-    ranking = Ranking(present, counts[present], np.where(counts, np.cumsum(counts > 0) - 1, DROPPED).astype(np.int32))
+    ranking = Ranking(
+        present, counts[present], np.where(counts, np.cumsum(counts > 0) - 1, DROPPED).astype(np.int32)
+    )
     timeline = Timeline.of(data, ranking.ranks, Timing(), len(present))
     lengths = np.diff(np.unique(timeline.bounds))
     yield "lengths", pa.Table.from_arrays([to_arrow(lengths)], schema=_LENGTHS)
@@ -110,7 +122,9 @@ def _convert(batches: Batches, task: Task) -> Iterator[Emitted]:
     if side.dynamic and side.search.max_length > 1:
         for search in Miner(timeline, ranking, Search(1, min_length=2, max_length=2), task.work).tasks():
             for pairs in search():
-                yield _rows(Patterns.from_arrow(pairs["pattern"]).steps(), to_numpy(pairs["count"]), None, task)
+                yield _rows(
+                    Patterns.from_arrow(pairs["pattern"]).steps(), to_numpy(pairs["count"]), None, task
+                )
 
 
 def _extend(batches: Batches, task: Task) -> Iterator[pa.Table]:
@@ -136,7 +150,9 @@ def _rows(steps: Ragged, counts: Counts, blocks: Blocks | None, task: Task) -> p
         blocks = Blocks(np.zeros(len(counts) + 1, np.int64), np.empty(0, np.uint64))
     task.count("block bytes", blocks.words.nbytes)
     partition = to_arrow(np.full(len(counts), task.number, np.int32))
-    return pa.Table.from_arrays([steps.to_arrow(), to_arrow(counts), partition, blocks.to_arrow()], schema=_BLOCKS)
+    return pa.Table.from_arrays(
+        [steps.to_arrow(), to_arrow(counts), partition, blocks.to_arrow()], schema=_BLOCKS
+    )
 
 
 def _keep_frequent(batches: Batches, task: Task) -> Iterator[Emitted]:
@@ -160,5 +176,7 @@ def _keep_frequent(batches: Batches, task: Task) -> Iterator[Emitted]:
         wanted &= items.lengths() >= search.min_length
         for needed in search.include:
             wanted &= items.row_sums(items.values == needed) > 0
-        batch = pa.RecordBatch.from_arrays([patterns.to_arrow(), to_arrow(counts)], schema=SequentialPatterns.schema)
+        batch = pa.RecordBatch.from_arrays(
+            [patterns.to_arrow(), to_arrow(counts)], schema=SequentialPatterns.schema
+        )
         yield budget.admit(batch.filter(to_arrow(wanted)))

@@ -69,7 +69,10 @@ def routed(data: Sequences, routes: Routes, timed: bool) -> Iterator[pa.Table]:
 def _packed(steps: Ids, times: pa.Array | None, shards: Counts, starts: Counts, stops: Counts) -> pa.Table:
     offsets = offsets_of(stops - starts)
     positions = np.repeat(starts - offsets[:-1], stops - starts) + np.arange(offsets[-1])
-    columns = {"shard": to_arrow(shards.astype(np.int32)), "items": list_array(offsets, to_arrow(steps[positions]))}
+    columns = {
+        "shard": to_arrow(shards.astype(np.int32)),
+        "items": list_array(offsets, to_arrow(steps[positions])),
+    }
     if times is not None:
         columns["times"] = list_array(offsets, times.take(to_arrow(positions)))
     return pa.Table.from_arrays(list(columns.values()), names=list(columns))
@@ -85,7 +88,13 @@ def unpacked(rows: pa.Table, labels: Labels) -> Sequences:
 
 @kernel
 def _route(
-    items: Ragged, routes: Routes, first: int, last_seen: Counts, last_sent: Counts, parcels: Counts, n_parcels: int
+    items: Ragged,
+    routes: Routes,
+    first: int,
+    last_seen: Counts,
+    last_sent: Counts,
+    parcels: Counts,
+    n_parcels: int,
 ) -> tuple[int, int]:
     """Add a column of shard, start and stop for each parcel while there is room. Returns how far it got."""
     for sequence in range(first, len(items.offsets) - 1):

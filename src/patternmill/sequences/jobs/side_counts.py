@@ -1,6 +1,5 @@
 """The counts of rules' sides, for patterns that stay on an engine."""
 
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -87,7 +86,9 @@ def _joined(batches: Batches, task: Task) -> Iterator[Emitted]:
             yield "missing", pa.Table.from_arrays([missing.to_arrow()], schema=_MISSING)
 
 
-def _recounted(patterns: SequentialPatterns, sides: Patterns, data: Any, engine: Engine, work: Work) -> Counts:
+def _recounted(
+    patterns: SequentialPatterns, sides: Patterns, data: Any, engine: Engine, work: Work
+) -> Counts:
     check_source(patterns, data)
     census = take_census(sequences_or_scan(data, work, lazy=True), engine, Log(), is_round=False)
     check_source(patterns, data, census.n)

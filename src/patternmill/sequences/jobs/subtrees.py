@@ -64,7 +64,9 @@ def item_blocks(layout: Layout, occurrences: Ragged, sequence_of: Ids, dynamic: 
     """The block of each item in turn, some megabytes at a time."""
     draft, done = Draft.of(layout), 0
     while done < occurrences.n_rows:
-        blocks = Blocks(np.zeros(_BATCH_ROWS + 1, np.int64), np.empty(_BATCH_WORDS + layout.largest_block, np.uint64))
+        blocks = Blocks(
+            np.zeros(_BATCH_ROWS + 1, np.int64), np.empty(_BATCH_WORDS + layout.largest_block, np.uint64)
+        )
         made = _write_items(layout, occurrences, sequence_of, dynamic, done, draft, blocks)
         yield _first(blocks, made)
         done += made
@@ -76,13 +78,27 @@ def _first(blocks: Blocks, count: int) -> Blocks:
 
 @kernel
 def _write_items(
-    layout: Layout, occurrences: Ragged, sequence_of: Ids, dynamic: bool, first: int, draft: Draft, blocks: Blocks
+    layout: Layout,
+    occurrences: Ragged,
+    sequence_of: Ids,
+    dynamic: bool,
+    first: int,
+    draft: Draft,
+    blocks: Blocks,
 ) -> int:
     made = 0
-    while first + made < len(occurrences.offsets) - 1 and made < _BATCH_ROWS and blocks.offsets[made] < _BATCH_WORDS:
+    while (
+        first + made < len(occurrences.offsets) - 1
+        and made < _BATCH_ROWS
+        and blocks.offsets[made] < _BATCH_WORDS
+    ):
         events = occurrences.values[occurrences.offsets[first + made] : occurrences.offsets[first + made + 1]]
         block = blocks.words[blocks.offsets[made] :]
-        size = write_vector(layout, events, sequence_of, draft, block) if dynamic else write_bitmap(layout, events, block)
+        size = (
+            write_vector(layout, events, sequence_of, draft, block)
+            if dynamic
+            else write_bitmap(layout, events, block)
+        )
         blocks.offsets[made + 1] = blocks.offsets[made] + size
         made += 1
     return made
@@ -109,7 +125,9 @@ class Extender:
         lasts = roots.steps.values[roots.steps.offsets[1:] - 1]
         lasts = np.searchsorted(self._items.ids, np.maximum(lasts, ~lasts)).astype(np.int32)
         rows = lasts if self._items.dynamic else np.zeros_like(lasts)
-        pending = [self._children(roots.steps, self._parents(roots.blocks, lasts, rows, self._first_candidates))]
+        pending = [
+            self._children(roots.steps, self._parents(roots.blocks, lasts, rows, self._first_candidates))
+        ]
         while pending:
             if (child := next(pending[-1], None)) is None:
                 pending.pop()
@@ -118,8 +136,12 @@ class Extender:
             yield family, len(pending) == depth
             if len(pending) < depth:  # as in SPAM, a child is tried only with its siblings' items
                 lasts, rows = grown.steps // 2, grown.parents - grown.parents[0]
-                siblings = Ragged.group(rows, lasts, int(rows[-1]) + 1).recode(np.arange(lasts.max() + 1, dtype=np.int32))
-                pending.append(self._children(family.steps, self._parents(family.blocks, lasts, rows, siblings)))
+                siblings = Ragged.group(rows, lasts, int(rows[-1]) + 1).recode(
+                    np.arange(lasts.max() + 1, dtype=np.int32)
+                )
+                pending.append(
+                    self._children(family.steps, self._parents(family.blocks, lasts, rows, siblings))
+                )
 
     @staticmethod
     def _parents(blocks: Blocks, lasts: Ids, rows: Ids, candidates: Ragged) -> _Parents:
@@ -128,27 +150,52 @@ class Extender:
     def _children(self, steps: Ragged, parents: _Parents) -> Iterator[tuple[Family, Grown]]:
         """A child is no larger than its last item's block, which bounds the room for one parent's children."""
         items, largest = self._items, self._layout.largest_block
-        n_rows, n_words = _BATCH_ROWS + 2 * len(items.ids), _BATCH_WORDS + 2 * len(items.blocks.words) + largest
+        n_rows, n_words = (
+            _BATCH_ROWS + 2 * len(items.ids),
+            _BATCH_WORDS + 2 * len(items.blocks.words) + largest,
+        )
         blocks = Blocks(np.zeros(n_rows + 1, np.int64), np.empty(n_words, np.uint64))
-        room = Grown(np.empty(n_rows, np.int32), np.empty(n_rows, np.int32), np.empty(n_rows, np.int64), blocks)
+        room = Grown(
+            np.empty(n_rows, np.int32), np.empty(n_rows, np.int32), np.empty(n_rows, np.int64), blocks
+        )
         opened, parent = np.empty((2, largest), np.uint64), 0
         while parent < steps.n_rows:
             parent, made = _extend(
-                self._layout, items, parents, parent, opened[0], opened.view(np.uint8), self._draft, room, self._work.stop
+                self._layout,
+                items,
+                parents,
+                parent,
+                opened[0],
+                opened.view(np.uint8),
+                self._draft,
+                room,
+                self._work.stop,
             )
             self._work.check()
             if made:
-                grown = Grown(room.parents[:made].copy(), room.steps[:made].copy(), room.counts[:made].copy(), _first(blocks, made))
+                grown = Grown(
+                    room.parents[:made].copy(),
+                    room.steps[:made].copy(),
+                    room.counts[:made].copy(),
+                    _first(blocks, made),
+                )
                 added = items.ids[grown.steps // 2]
                 inherited = steps.take(grown.parents)
-                longer = np.insert(inherited.values, inherited.offsets[1:], np.where(grown.steps % 2, ~added, added))
-                yield Family(Ragged(offsets_of(inherited.lengths() + 1), longer), grown.counts, grown.blocks), grown
+                longer = np.insert(
+                    inherited.values, inherited.offsets[1:], np.where(grown.steps % 2, ~added, added)
+                )
+                yield (
+                    Family(Ragged(offsets_of(inherited.lengths() + 1), longer), grown.counts, grown.blocks),
+                    grown,
+                )
 
 
 def _local_cmap(pairs: Ragged, ids: Ids) -> Ragged:
     """For each of these items, 2 x position + joins for every step that makes a frequent pair, rising."""
     firsts, seconds = pairs.values[::2], pairs.values[1::2]
-    positions = np.full(max(int(np.maximum(pairs.values, ~pairs.values).max(initial=0)), int(ids[-1])) + 1, DROPPED, np.int32)
+    positions = np.full(
+        max(int(np.maximum(pairs.values, ~pairs.values).max(initial=0)), int(ids[-1])) + 1, DROPPED, np.int32
+    )
     positions[ids] = np.arange(len(ids))
     rows, items = positions[firsts], positions[np.maximum(seconds, ~seconds)]
     local = (rows != DROPPED) & (items != DROPPED)
@@ -182,7 +229,9 @@ def _extend(
         else:
             open_after(layout, own, opened_words)
         last, row = parents.lasts[parent], parents.rows[parent]
-        for item in parents.candidates.values[parents.candidates.offsets[row] : parents.candidates.offsets[row + 1]]:
+        for item in parents.candidates.values[
+            parents.candidates.offsets[row] : parents.candidates.offsets[row + 1]
+        ]:
             for joins in range(2 if items.joins and item > last else 1):
                 block = grown.blocks.words[offsets[made] :]
                 if not items.dynamic:
@@ -195,7 +244,11 @@ def _extend(
                 else:
                     continue
                 if count:
-                    grown.parents[made], grown.steps[made], grown.counts[made] = parent, 2 * item + joins, count
+                    grown.parents[made], grown.steps[made], grown.counts[made] = (
+                        parent,
+                        2 * item + joins,
+                        count,
+                    )
                     offsets[made + 1] = offsets[made] + size
                     made += 1
     return len(parents.lasts), made

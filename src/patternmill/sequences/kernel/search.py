@@ -95,7 +95,9 @@ def walk(
         if judged is not None and _holds_nothing_closed(data, nodes, path, tally, scratch, level):
             continue
 
-        low, high = (limits.lows[length], limits.highs[length]) if length < len(limits.lows) else (0, 2 * n_items)
+        low, high = (
+            (limits.lows[length], limits.highs[length]) if length < len(limits.lows) else (0, 2 * n_items)
+        )
         if length >= (
             limits.max_length if count > limits.floor_count else min(limits.max_length, limits.tie_length)
         ):
