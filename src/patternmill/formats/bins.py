@@ -131,7 +131,7 @@ def _summarise_batch(marks: Sequence[str], batch: pa.RecordBatch) -> list[_Summa
 
 
 def settle_spellings(source: Source, names: Sequence[str], bins: int, decimal: str | None) -> list[Change]:
-    """For each column, how its cells become values. This takes one pass over the columns that may be numeric."""
+    """For each column, how its cells become values. Columns that may be numeric take one pass."""
     marks = numerals.MARKS if decimal is None else (decimal,)
     candidates = [
         name

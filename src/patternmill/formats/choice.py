@@ -74,9 +74,7 @@ class BasketOptions:
             return self._item_column(source, lists[0], common)
         if self.layout == "lists":
             if len(names) > 1:
-                raise InputError(
-                    f'Name the column of lists, as in item="...". The columns are: {source.listed()}.'
-                )
+                raise InputError(f"Name the column of lists with item. The columns are: {source.listed()}.")
             return self._item_column(source, names[0], common)
         if not basket and source.index:
             common["id_column"] = source.index[0]
@@ -198,6 +196,7 @@ def _refusal(source: Source) -> InputError:
     }
     shown = list(readings.items())[len(source.schema) == 1 : None if source.from_file else -1]
     return InputError(
-        f"Cannot tell how {source.name} holds its baskets. Its columns are: {source.listed()}.\nSay which it has:"
+        f"Cannot tell how {source.name} holds its baskets. Its columns are: {source.listed()}."
+        + "\nSay which it has:"
         + "".join(f"\n  {reading + ':':<38}{options}" for reading, options in shown)
     )

@@ -137,7 +137,8 @@ class Dates(_Text):
         parts = Parts(cell, self.pattern)
         moment = parts.moments(self.day_first)
         if moment.valid[0] and moment.zoned[0] != (self.type.tz is not None):
-            return f"has {'a' if moment.zoned[0] else 'no'} UTC offset, unlike the first time, so they cannot be compared."
+            which = "a" if moment.zoned[0] else "no"
+            return f"has {which} UTC offset, unlike the first time, so the two cannot be compared."
         if moment.valid[0]:
             return "is finer than the first rows' times, or too far from them."
         if self.day_first is None and (parts.moments(True).valid[0] or parts.moments(False).valid[0]):
@@ -238,8 +239,8 @@ def _is_day_first(source: Source, column: str, sample: pa.Array) -> bool:
         example = example or evidence.example
     if len(shifts) > 1:
         raise InputError(
-            f"The dates in column {column!r} of {source.name}, such as {example!r}, may put the day or the month "
-            f'first. Say which: time_format="{_format_like(example, "%d", "%m")}" or '
+            f"The dates in column {column!r} of {source.name}, such as {example!r}, may put the day or "
+            f'the month first. Say which: time_format="{_format_like(example, "%d", "%m")}" or '
             f'time_format="{_format_like(example, "%m", "%d")}".'
         )
     return True

@@ -84,7 +84,7 @@ class Parts:
         self._groups = dict(zip((field.name for field in found.type), found.flatten(), strict=True))
 
     def moments(self, day_first: bool | None) -> Moments:
-        """`day_first` decides for dates such as 01/02/2024. With None, they are valid only if 13/02 or 02/02."""
+        """`day_first` decides for dates such as 01/02/2024. With None, those in doubt are not valid."""
         if day_first is None:
             by_day, by_month = self.moments(True), self.moments(False)
             agree = by_day.valid & by_month.valid & (by_day.seconds == by_month.seconds)

@@ -71,8 +71,7 @@ class Splitter:
         if not self.bracketed:
             return change_some(items, f"^{_CSV_STRING}$", lambda item: item[1:-1].replace('""', '"'))
         items = pc.replace_substring_regex(items, r"^(?:None|null|nan|NULL)$", "")
-        items = change_some(items, rf"(?s)^(?:{_CODE_STRING})$", _evaluated)
-        return items
+        return change_some(items, rf"(?s)^(?:{_CODE_STRING})$", _evaluated)
 
 
 def _evaluated(string: str) -> str:

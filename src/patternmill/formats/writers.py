@@ -145,7 +145,7 @@ def _within_room(
             needed = sink.tell() * (len(part) if rows is None else rows - passed) // passed
             if needed > room:
                 raise TooManyPatterns(
-                    f"{os.fspath(target)} would fill its disk: it needs {'over' if rows is None else 'about'} "
+                    f"{os.fspath(target)} would fill its disk: it needs {'over' if rows is None else 'some'} "
                     f"{format_size(sink.tell() + needed)}. Nothing was written. Raise min_support, set "
                     "top_k, or write to another disk."
                 )

@@ -13,7 +13,8 @@ import pyarrow as pa
 from patternmill.data.arrays import single
 from patternmill.formats.paths import is_mongodb, is_path
 from patternmill.formats.writers import output_format, write_table
-from patternmill.results.base import Result, empty_table
+from patternmill.mapreduce.tables import empty_table, rebatched, to_bytes
+from patternmill.results.base import Result
 from patternmill.results.stream import ResultStream
 from patternmill.runtime.options import refuses_unknown_keywords
 from patternmill.runtime.work import Work
@@ -23,8 +24,7 @@ FORMAT_VERSION = 1
 FOOTER_KEY = "patternmill"
 FOOTER_FILE = "_patternmill.parquet"
 
-_PART_ROWS = 1 << 16
-_PART_BYTES = 8 << 20
+_PART_BYTES = 4 << 20
 
 
 def write_result(result: Result | ResultStream[Any], target: Any, **options: Any) -> None:
@@ -84,16 +84,9 @@ def inputs_of(result: Result) -> tuple[str, ...]:
 
 def _even_parts(result: Result | ResultStream[Any]) -> Iterator[pa.Table]:
     """The stored rows in at least one part, with small parts joined and large ones cut."""
-    waiting, rows, size = [empty_table(_head_of(result).schema)], 0, 0
-    for part in (result.store if isinstance(result, Result) else result).parts():
-        row_bytes = part.nbytes // max(len(part), 1) + 1
-        for batch in part.to_batches(min(_PART_ROWS, _PART_BYTES // row_bytes + 1)):
-            if rows and (rows + len(batch) > _PART_ROWS or size > _PART_BYTES):
-                yield pa.concat_tables(waiting).combine_chunks()
-                rows = size = 0
-            waiting = [*(waiting if rows else ()), pa.Table.from_batches([batch])]
-            rows, size = rows + len(batch), size + row_bytes * len(batch)
-    yield pa.concat_tables(waiting).combine_chunks()
+    parts = rebatched((result.store if isinstance(result, Result) else result).parts(), _PART_BYTES)
+    yield next(parts, empty_table(_head_of(result).schema))
+    yield from parts
 
 
 def _saved_columns(result: Result, part: pa.Table, *, dictionary: bool = True) -> pa.Table:
@@ -106,24 +99,19 @@ def _saved_columns(result: Result, part: pa.Table, *, dictionary: bool = True) -
 
 
 def own_fields(kind: type[Result]) -> list[str]:
-    """The fields that a kind of result adds to those of every result."""
-    shared = {field.name for field in fields(Result)}
-    return [field.name for field in fields(kind) if field.name not in shared]
+    """The settings that a kind of result adds to those of every result. Its indexes are not saved."""
+    unsaved = {"generals", *(field.name for field in fields(Result))}
+    return [field.name for field in fields(kind) if field.init and field.name not in unsaved]
 
 
 def _footer(result: Result) -> dict[str, str]:
-    labels = pa.BufferOutputStream()
-    batch = pa.RecordBatch.from_arrays([result.labels], ["label"])
-    with pa.ipc.new_stream(
-        labels, batch.schema, options=pa.ipc.IpcWriteOptions(compression="zstd")
-    ) as writer:
-        writer.write_batch(batch)
+    labels = to_bytes(pa.Table.from_arrays([result.labels], ["label"]))
     saved = {
         "version": FORMAT_VERSION,
         "type": type(result).__name__,
         "n": int(result.n),
         "run": result.run.to_dict(),
         "fields": {name: getattr(result, name) for name in own_fields(type(result))},
-        "labels": base64.b64encode(labels.getvalue()).decode(),
+        "labels": base64.b64encode(labels).decode(),
     }
     return {FOOTER_KEY: json.dumps(saved, default=lambda value: value.tolist())}
