@@ -12,7 +12,7 @@ POWER_SET_MEMORY = 2_000_000_000
 
 def ours(file, min_count):
     rows = harness.fimi_lists(harness.shared_file("itemsets", file))
-    pm.mine_itemsets([[1, 2, 3]], min_count=1, algorithm="apriori").to_arrow()
+    pm.mine_itemsets(rows, min_count=min_count, algorithm="apriori").to_arrow()  # loads the kernels
     return Entry(
         lambda: pm.mine_itemsets(rows, min_count=min_count, algorithm="apriori").to_arrow(),
         lambda table: (len(table), sum(table["count"].to_pylist())),

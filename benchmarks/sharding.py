@@ -80,7 +80,7 @@ def quest_file(count):
 
 
 def mine_file(path):
-    pm.mine_itemsets(pm.scan_baskets(quest_file(2000)), 0.01, algorithm=pm.Auto(shards=2))
+    pm.mine_itemsets(pm.scan_baskets(quest_file(20_000)), 0.01, memory_limit="4MB")  # loads the kernels
     return Entry(
         lambda: pm.mine_itemsets(pm.scan_baskets(path), 0.001, memory_limit=LIMIT),
         lambda found: (len(found), found.run),

@@ -27,10 +27,13 @@ def _new_table(room: int, words: int) -> Words:
 
 
 def drain_buckets(buckets: Buckets, combine: bool) -> Records:
-    """Empty the buckets into records: one for each key, or with `combine` one for each distinct key."""
+    """Empty the buckets into records: one for each key, or with `combine` one for each distinct key.
+
+    The keys move to the front of the buckets' own memory, and last until those are filled again.
+    """
     total, words = int(buckets.filled.sum()), buckets.keys.shape[2]
     ends = np.zeros((2, len(buckets.filled) + 1), np.int64)
-    records = Records(np.empty((total, words), np.uint64), ends[0], np.empty(total, np.uint8), ends[1])
+    records = Records(buckets.keys.reshape(-1, words), ends[0], np.empty(total, np.uint8), ends[1])
     fullest = int(buckets.filled.max())
     _drain_buckets(buckets, combine, _new_table(fullest, words), np.empty(fullest, np.int64), records)
     return records._replace(keys=records.keys[: ends[0, -1]], varints=records.varints[: ends[1, -1]])
