@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from patternmill.data.arrays import Counts, list_array, list_parts, offsets_of, single, to_arrow, to_numpy
-from patternmill.data.labels import Labels, encode, vocabulary
-from patternmill.data.python_lists import number_lists
+from patternmill.data.labels import Labels, encode
+from patternmill.data.python_lists import encode_lists
 from patternmill.data.ragged import Ragged
 from patternmill.errors import InputError
 from patternmill.runtime.work import Work
@@ -57,18 +57,17 @@ class Baskets:
         """From Python lists, tuples or sets of labels."""
         rows = baskets if isinstance(baskets, list) else list(baskets)
         try:
-            numbered = number_lists(rows)
-            if numbered is None:
+            encoded = encode_lists(rows)
+            if encoded is None:
                 rows = [_as_list(row, number) for number, row in enumerate(rows)]
-                numbered = number_lists(rows)
-            if numbered is None:
+                encoded = encode_lists(rows)
+            if encoded is None:
                 return cls.from_arrow(pa.array(rows or [[]], from_pandas=True)[: len(rows)])
         except (pa.ArrowException, OverflowError, UnicodeError) as error:
             raise InputError(
                 f"Items must all be text, or all be numbers of up to 64 bits: {error}"
             ) from error
-        codes, distinct = numbered
-        ids, labels = vocabulary(distinct)
+        codes, ids, labels = encoded
         return cls(codes.recode(ids, work), labels)
 
     def __len__(self) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from patternmill.data.arrays import Ids, single, to_arrow, to_numpy
+from patternmill.data.arrays import Ids, Mask, single, to_arrow, to_numpy
 from patternmill.data.ragged import DROPPED, Ragged
 from patternmill.errors import InputError, OptionError, suggestion
 
@@ -26,6 +26,10 @@ def encode(items: pa.Array | pa.ChunkedArray) -> tuple[Ids, Ids, Labels]:
 
     Null, NaN and empty text are no item: their id is DROPPED.
     """
+    if small := _small_numbers(items):
+        codes, used = small
+        labels = to_arrow(np.flatnonzero(used)).cast(items.type)
+        return codes, np.where(used, np.cumsum(used) - 1, DROPPED).astype(np.int32), labels
     codes, distinct = number_values(items)
     ids, labels = vocabulary(distinct)
     return codes, ids, labels
@@ -37,18 +41,26 @@ def number_values(values: pa.Array | pa.ChunkedArray) -> tuple[Ids, pa.Array]:
         raise InputError(f"An item must be text, a number or a date, not {values.type}.")
     if pa.types.is_null(values.type):
         values = values.cast(pa.string())
-    if pa.types.is_integer(values.type) and len(values) and not values.null_count:
-        numbers = to_numpy(values)
-        low, high = int(numbers.min()), int(numbers.max())
-        if low >= 0 and high < min(len(numbers), 2**31):  # small numbers serve as their own codes
-            codes = numbers.astype(np.int32, copy=False)
-            unused = Ragged(np.array([0, len(codes)]), codes).value_counts(high + 1) == 0
-            own = to_arrow(np.arange(high + 1, dtype=numbers.dtype))
-            return codes, pc.if_else(to_arrow(unused), pa.nulls(high + 1, own.type), own)
+    if small := _small_numbers(values):
+        codes, used = small
+        own = to_arrow(np.arange(len(used))).cast(values.type)
+        return codes, pc.if_else(to_arrow(used), own, pa.nulls(len(own), own.type))
     encoded = single(pc.dictionary_encode(values, null_encoding="encode"))
     if encoded.null_count:  # it came dictionary-encoded, with its nulls among the indices
         return number_values(encoded.dictionary_decode())
     return to_numpy(encoded.indices).astype(np.int32, copy=False), encoded.dictionary
+
+
+def _small_numbers(values: pa.Array | pa.ChunkedArray) -> tuple[Ids, Mask] | None:
+    """Whole numbers that are small enough to be their own codes, and which of those codes are used."""
+    if not pa.types.is_integer(values.type) or not len(values) or values.null_count:
+        return None
+    numbers = to_numpy(values)
+    low, high = int(numbers.min()), int(numbers.max())
+    if low < 0 or high >= min(len(numbers), 2**31):
+        return None
+    codes = numbers.astype(np.int32, copy=False)
+    return codes, Ragged(np.array([0, len(codes)]), codes).value_counts(high + 1) > 0
 
 
 def vocabulary(values: pa.Array) -> tuple[Ids, Labels]:

@@ -1,78 +1,87 @@
 """Reading Python lists of whole numbers or of text, at a few nanoseconds an item.
 
-`pa.array` takes longer than the mining that follows. These kernels keep the GIL and walk the lists
-through CPython's stable interface, with objects as addresses. They touch only exact lists, tuples,
-ints and strs, whose methods run no Python code, and leave all else to the caller.
+`pa.array` takes longer than the mining that follows. These kernels keep the GIL and walk the lists as
+CPython's own macros do, with objects as addresses. They touch only exact lists, tuples, ints and strs,
+whose methods run no Python code, and leave all else to the caller.
 """
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import Counts, to_arrow
-from patternmill.data.labels import number_values
+from patternmill.data.arrays import Counts, Ids, to_arrow
+from patternmill.data.labels import Labels, encode, vocabulary
 from patternmill.data.ragged import Ragged
 from patternmill.runtime.compiler import inline, kernel_with_gil
 from patternmill.runtime.intrinsics import c_function, word_at
 
-_list_size, _list_item = c_function("PyList_Size", 1), c_function("PyList_GetItem", 2)
-_tuple_size, _tuple_item = c_function("PyTuple_Size", 1), c_function("PyTuple_GetItem", 2)
-_from_integer = c_function("PyLong_FromLongLong", 1)
+_from_integer, _release = c_function("PyLong_FromLongLong", 1), c_function("Py_DecRef", 1)
 _as_integer = c_function("PyLong_AsLongLongAndOverflow", 2)
-_dict_size, _set_default = c_function("PyDict_Size", 1), c_function("PyDict_SetDefault", 3)
-_look_up, _release = c_function("PyDict_GetItem", 2), c_function("Py_DecRef", 1)
+_look_up, _set_default = c_function("PyDict_GetItem", 2), c_function("PyDict_SetDefault", 3)
+_dict_size = c_function("PyDict_Size", 1)
 
-_TYPE_FIELD = object.__basicsize__ - 8  # an object's header ends with its type
+# An object's header ends with its type. Next comes a sequence's length, or an int's sign and size.
+_TYPE, _SIZE = object.__basicsize__ - 8, object.__basicsize__
+_LIST_ITEMS, _TUPLE_ITEMS, _DIGITS = _SIZE + 8, tuple.__basicsize__, int.__basicsize__
+_DIGIT_MASK = (1 << sys.int_info.bits_per_digit) - 1
+
 _ITEMS_A_CALL = 1 << 22  # between calls, Ctrl-C and other threads get their turn
 _MOST_CODE = 2**31 - 1
+_ONE_DIGIT = 1000
 
 
-class _Types(NamedTuple):
+class _Known(NamedTuple):
     """Addresses differ from process to process, so they cannot be compiled in."""
 
     list_type: int = id(list)
     tuple_type: int = id(tuple)
     int_type: int = id(int)
     str_type: int = id(str)
+    one_digit: int = id(_ONE_DIGIT)
 
 
-def number_lists(rows: list[Any]) -> tuple[Ragged, pa.Array] | None:
-    """The rows as codes, and the value of each code; or None, unless they are plain and hold an item."""
-    rows = list(rows)  # no other thread can change this copy's length
+def encode_lists(rows: list[Any]) -> tuple[Ragged, Ids, Labels] | None:
+    """The rows as codes, the id of each code, and the labels; None unless they are plain and hold items."""
     offsets = np.zeros(len(rows) + 1, np.int64)
-    if not _measure(id(rows), _Types(), offsets) or not offsets[-1]:
+    if not _measure(id(rows), _Known(), offsets) or not offsets[-1]:
         return None
     codes = Ragged(offsets, np.empty(offsets[-1], np.int32))
     if _fill(rows, None, codes):
-        values, distinct = number_values(to_arrow(codes.values))
-        return Ragged(offsets, values), distinct.cast(pa.int64())
+        values, ids, labels = encode(to_arrow(codes.values))
+        return Ragged(offsets, values), ids, labels.cast(pa.int64())
     numbering: dict[int | str, int] = {}
-    return (codes, pa.array(list(numbering))) if _fill(rows, numbering, codes) else None
+    return (codes, *vocabulary(pa.array(list(numbering)))) if _fill(rows, numbering, codes) else None
 
 
 def _fill(rows: list[Any], numbering: dict[int | str, int] | None, codes: Ragged) -> bool:
-    """With no numbering, small whole numbers are their own codes."""
+    """With no numbering, whole numbers below 2^31 are their own codes."""
     row, overflow = 0, np.zeros(1, np.int32)
-    while 0 <= row < len(rows):
+    while 0 <= row < codes.n_rows:
         row = _read(
-            id(rows), row, _Types(), 0 if numbering is None else id(numbering), overflow.ctypes.data, codes
+            id(rows), row, _Known(), 0 if numbering is None else id(numbering), overflow.ctypes.data, codes
         )
     return row >= 0
 
 
 @inline
-def _length(row: int, types: _Types) -> int:
-    kind = word_at(row + _TYPE_FIELD)
-    return int(
-        _list_size(row) if kind == types.list_type else _tuple_size(row) if kind == types.tuple_type else -1
-    )
+def _contents(sequence: int, known: _Known) -> tuple[int, int]:
+    """Where the addresses of a list's or tuple's items are, and how many; -1 for any other object."""
+    if word_at(sequence + _TYPE) == known.list_type:
+        return word_at(sequence + _LIST_ITEMS), word_at(sequence + _SIZE)
+    if word_at(sequence + _TYPE) == known.tuple_type:
+        return sequence + _TUPLE_ITEMS, word_at(sequence + _SIZE)
+    return 0, -1
 
 
 @kernel_with_gil
-def _measure(rows: int, types: _Types, offsets: Counts) -> bool:
-    for number in range(len(offsets) - 1):
-        length = _length(_list_item(rows, number), types)
+def _measure(rows: int, known: _Known, offsets: Counts) -> bool:
+    addresses, n_rows = _contents(rows, known)
+    if n_rows != len(offsets) - 1:
+        return False
+    for number in range(n_rows):
+        length = _contents(word_at(addresses + 8 * number), known)[1]
         if length < 0:
             return False
         offsets[number + 1] = offsets[number] + length
@@ -80,29 +89,35 @@ def _measure(rows: int, types: _Types, offsets: Counts) -> bool:
 
 
 @kernel_with_gil
-def _read(rows: int, first: int, types: _Types, numbering: int, overflow: int, codes: Ragged) -> int:
-    """Read some rows from `first` on. Returns the next row, or -1 at an item that has no code."""
-    for number in range(first, len(codes.offsets) - 1):
+def _read(rows: int, first: int, known: _Known, numbering: int, overflow: int, codes: Ragged) -> int:
+    """Read some rows from `first` on. Returns the next row, or -1 at an item that has no code.
+
+    Lengths are checked again, since another thread may have changed a list between calls.
+    """
+    addresses, n_rows = _contents(rows, known)
+    if n_rows != len(codes.offsets) - 1:
+        return -1
+    one_digit = word_at(known.one_digit + _SIZE)
+    for number in range(first, n_rows):
         if codes.offsets[number] - codes.offsets[first] > _ITEMS_A_CALL:
             return number
-        row, target = (
-            _list_item(rows, number),
-            codes.values[codes.offsets[number] : codes.offsets[number + 1]],
-        )
-        if _length(row, types) != len(target):
+        items, length = _contents(word_at(addresses + 8 * number), known)
+        target = codes.values[codes.offsets[number] : codes.offsets[number + 1]]
+        if length != len(target):
             return -1
-        is_list = word_at(row + _TYPE_FIELD) == types.list_type
-        for position in range(len(target)):
-            item = _list_item(row, position) if is_list else _tuple_item(row, position)
-            kind = word_at(item + _TYPE_FIELD)
-            if numbering and (kind == types.str_type or kind == types.int_type):  # noqa: SIM109
+        for position in range(length):
+            item = word_at(items + 8 * position)
+            is_int = word_at(item + _TYPE) == known.int_type
+            if numbering and (is_int or word_at(item + _TYPE) == known.str_type):
                 code = _code_of(item, numbering, overflow)
+            elif is_int and word_at(item + _SIZE) == one_digit:
+                code = word_at(item + _DIGITS) & _DIGIT_MASK
             else:
-                code = _as_integer(item, overflow) if kind == types.int_type else -1
+                code = _as_integer(item, overflow) if is_int else -1
             if not 0 <= code <= _MOST_CODE:
                 return -1
-            target[position] = code
-    return len(codes.offsets) - 1
+            target[np.uint64(position)] = code
+    return n_rows
 
 
 @inline

@@ -24,7 +24,7 @@ from patternmill.runtime.arena import Arena
 from patternmill.runtime.work import Work
 
 _TASKS_A_THREAD = 16
-_ITEMS_A_TASK = 1000
+_ITEMS_A_TASK = 4000
 _BATCH_ROWS = 1 << 18
 _NO_PREFIX = np.empty(0, np.int32)
 

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
-_ROWS_WORTH_THREADS = 1_000_000
+_VALUES_WORTH_THREADS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,27 +146,37 @@ class Result:
         """Stored rows as users see them. With `dictionary` the ids are not copied."""
         batches = [batch for batch in part.to_batches() if len(batch)]
         batches = batches or [pa.RecordBatch.from_arrays(list(map(single, part.columns)), schema=part.schema)]
-        columns = {
-            side: pa.chunked_array([_labelled(batch[side], self.labels, dictionary) for batch in batches])
-            for side in self.sides
-        } | {
-            name: part[name] if name in self.schema.names else self._measure_column(name, batches)
-            for name in self.shown_measures
-        }
+        label = _coded if dictionary else _spelt
+        columns = {side: label([batch[side] for batch in batches], self.labels) for side in self.sides}
+        derived = self._derived(
+            [name for name in self.shown_measures if name not in self.schema.names], batches
+        )
+        columns |= {name: derived[name] if name in derived else part[name] for name in self.shown_measures}
         return pa.Table.from_arrays(list(columns.values()), names=list(columns))
 
-    def _measure_column(self, name: str, batches: list[pa.RecordBatch]) -> pa.ChunkedArray:
-        if len(batches) == 1:
-            return pa.chunked_array([to_arrow(self.measure(name, batches[0]))])
+    def _derived(self, names: list[str], batches: list[pa.RecordBatch]) -> dict[str, pa.Array]:
         # One large block gets huge pages, and so fills several times faster than a block for each batch.
         starts = list(itertools.accumulate(map(len, batches), initial=0))
-        column = np.empty(starts[-1], self.measure(name, batches[0][:0]).dtype)
+        columns = {name: np.empty(starts[-1], self.measure(name, batches[0][:0]).dtype) for name in names}
 
         def fill(number: int) -> None:
-            column[starts[number] : starts[number + 1]] = self.measure(name, batches[number])
+            rows = slice(starts[number], starts[number + 1])
+            self.fill_measures(batches[number], {name: column[rows] for name, column in columns.items()})
 
-        Work(None if len(column) > _ROWS_WORTH_THREADS else 1, progress=False).map(fill, range(len(batches)))
-        return pa.chunked_array([to_arrow(column)])
+        if starts[-1] * len(names) > _VALUES_WORTH_THREADS:
+            Work(progress=False).map(fill, range(len(batches)))
+        else:
+            for number in range(len(batches)):
+                fill(number)
+        return {name: to_arrow(column) for name, column in columns.items()}
+
+    def fill_measures(self, batch: pa.RecordBatch, columns: dict[str, Array]) -> None:
+        """Write each named measure of these stored rows into its column."""
+        for name, column in columns.items():
+            if name == "support":
+                np.divide(to_numpy(batch["count"]), self.n, out=column)
+            else:
+                column[:] = self.measure(name, batch)
 
     def to_arrow(self) -> pa.Table:
         return self.present(self.store.collect())
@@ -245,11 +255,36 @@ def side_ids(side: pa.Array | pa.ChunkedArray) -> Ragged:
     return Ragged(events.offsets[offsets], events.values)
 
 
-def _labelled(ids: pa.Array, labels: Labels, dictionary: bool) -> pa.Array:
-    if pa.types.is_integer(ids.type):
-        return pa.DictionaryArray.from_arrays(ids, labels, safe=False) if dictionary else labels.take(ids)
-    offsets, values = list_parts(ids)
-    return list_array(offsets, _labelled(values, labels, dictionary))
+def _coded(chunks: list[pa.Array], labels: Labels) -> pa.ChunkedArray:
+    """The same memory, seen as lists of dictionary-encoded labels."""
+
+    def labelled_type(kind: pa.DataType) -> pa.DataType:
+        return (
+            pa.dictionary(kind, labels.type)
+            if kind == pa.int32()
+            else pa.large_list(labelled_type(kind.value_type))
+        )
+
+    def view(ids: pa.Array, kind: pa.DataType) -> pa.Array:
+        if isinstance(kind, pa.DictionaryType):
+            return pa.DictionaryArray.from_buffers(kind, len(ids), ids.buffers(), labels, offset=ids.offset)
+        values = [view(ids.values, kind.value_type)]
+        return pa.Array.from_buffers(kind, len(ids), ids.buffers()[:2], offset=ids.offset, children=values)
+
+    kind = labelled_type(chunks[0].type)
+    return pa.chunked_array([view(chunk, kind) for chunk in chunks], kind)
+
+
+def _spelt(chunks: list[pa.Array], labels: Labels) -> pa.ChunkedArray:
+    """A copy with each id's label in its place."""
+
+    def spell(ids: pa.Array) -> pa.Array:
+        if pa.types.is_integer(ids.type):
+            return labels.take(ids)
+        offsets, values = list_parts(ids)
+        return list_array(offsets, spell(values))
+
+    return pa.chunked_array(list(map(spell, chunks)))
 
 
 def _as_tuples(column: pa.Array) -> list[Any]:

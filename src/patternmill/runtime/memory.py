@@ -1,10 +1,13 @@
 """Sizes in bytes, and how much memory a job may take."""
 
+import functools
 import re
+import time
 from pathlib import Path
 
 from patternmill.errors import OptionError
 
+_LOOKS_A_SECOND = 4
 _UNITS = ("", "K", "M", "G", "T")
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([KMGT]?)(I?)B?\s*")
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -32,6 +35,12 @@ def default_memory_limit() -> int:
 
     The rest is room to use a result: sorting one holds it about three times over.
     """
+    return _quarter_of_room(int(time.monotonic() * _LOOKS_A_SECOND))
+
+
+@functools.lru_cache(maxsize=1)
+def _quarter_of_room(moment: int) -> int:
+    """Looking costs as much as a small search, so calls in one moment share a look."""
     import psutil
 
     process = psutil.Process()
