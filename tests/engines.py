@@ -18,20 +18,14 @@ LOOPBACK = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.shuffle.partitions": "2",
+    "spark.hadoop.fs.viewfs.mounttable.tests.linkFallback": "file:///",
     # Short runs are over before the optimising compiler pays off.
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
 }
+#: Put before an absolute local path, this names it through a file system of Hadoop's that pyarrow lacks.
+ONLY_SPARK_REACHES = "viewfs://tests"
 LOCAL_SHAPES = [(1, 1), (3, 2), (11, 5)]
-
-
-def _written(module):
-    return importlib.util.find_spec(module) is not None
-
-
-REMOTE_KINDS = [
-    *(["spark"] if _written("patternmill.mapreduce.engines.spark") else []),
-    *(["hadoop"] if _written("tests.hadoop") else []),
-]
+REMOTE_KINDS = ["spark", "hadoop"]
 
 
 def need_spark():

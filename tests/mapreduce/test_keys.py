@@ -62,7 +62,9 @@ def test_sorting_is_stable_and_agrees_with_python(case):
 
 def test_sorting_long_keys_with_shared_beginnings():
     choose = random.Random(0)
-    keys = [b"x" * choose.choice([0, 40, 41]) + bytes(choose.choices(b"\0\1", k=n % 23)) for n in range(20_000)]
+    keys = [
+        b"x" * choose.choice([0, 40, 41]) + bytes(choose.choices(b"\0\1", k=n % 23)) for n in range(20_000)
+    ]
     order = sort_order(order_keys(pa.table({"key": keys}), ["key"]))
     assert order.tolist() == sorted(range(len(keys)), key=keys.__getitem__)
 
@@ -89,14 +91,18 @@ def test_a_range_partition_lies_between_its_bounds(case):
     assert partitioner.assign(table, table.column_names, sort).tolist() == expected
 
 
-@pytest.mark.parametrize("keys", [range(8000), range(0, 8000 << 32, 1 << 32), [f"item {n}" for n in range(8000)]])
+@pytest.mark.parametrize(
+    "keys", [range(8000), range(0, 8000 << 32, 1 << 32), [f"item {n}" for n in range(8000)]]
+)
 def test_hashing_spreads_regular_keys_evenly(keys):
     homes = Hash(8).assign(pa.table({"key": keys}), ["key"], ()).tolist()
     assert all(850 < homes.count(home) < 1150 for home in range(8))
 
 
 def test_sums_are_wide_and_no_values_means_distinct():
-    table = pa.table({"key": ["b", "a", "b"], "small": pa.array([127, 1, 127], pa.int8()), "real": [0.5, 1, 2]})
+    table = pa.table(
+        {"key": ["b", "a", "b"], "small": pa.array([127, 1, 127], pa.int8()), "real": [0.5, 1, 2]}
+    )
     assert sum_by_key(table, ["key"]).to_pydict() == {"key": ["b", "a"], "small": [254, 1], "real": [2.5, 1]}
     assert sum_by_key(table.select(["key"]), ["key"]).to_pydict() == {"key": ["b", "a"]}
     assert len(sum_by_key(table.slice(0, 0), ["key"])) == 0

@@ -36,7 +36,9 @@ on_linux = pytest.mark.skipif(not psutil.LINUX, reason="reads /proc")
 @on_linux
 def test_a_dataset_spills_and_is_freed_with_its_last_reference(tmp_path):
     table = random_pairs(100_000, 10)
-    dataset = pm.LocalEngine(memory_limit="2MB", splits=9, temp_dir=tmp_path).run(Job("copy", PAIRS), table).output
+    dataset = (
+        pm.LocalEngine(memory_limit="2MB", splits=9, temp_dir=tmp_path).run(Job("copy", PAIRS), table).output
+    )
     assert len(spilled_in(tmp_path)) == 1
     assert dataset.collect().equals(table)
     del dataset
@@ -71,7 +73,7 @@ def test_a_sort_on_disk_is_stable_and_keeps_every_type(tmp_path, count, width):
             "text": [None if n % 7 == 0 else str(n) * width for n in numbers],
             "record": pa.array([b"%06d" % n for n in numbers], pa.binary(6)),
             "at": pa.array(numbers, pa.timestamp("ns", "Asia/Tokyo")),
-            "gaps": pa.array([[n] * (n % 3) for n in numbers], pa.large_list(pa.duration("ns"))),
+            "gaps": pa.array([[n] * (n % 3) for n in range(count)], pa.large_list(pa.duration("ns"))),
             "half": numbers.astype(np.float16),
             "pair": [{"flag": bool(n % 2), "bytes": b"\0"} for n in numbers],
             "kind": pa.array(["a", "b"] * (count // 2)).dictionary_encode(),
@@ -177,7 +179,8 @@ def test_a_kill_during_a_spill_leaves_no_success_and_the_next_sort_clears_up(tmp
 @on_linux
 @pytest.mark.process
 @pytest.mark.parametrize(
-    ("memory", "message"), [("10MB", "EngineError Cannot keep temporary data in"), ("1GB", "OutputError Cannot write")]
+    ("memory", "message"),
+    [("10MB", "EngineError Cannot keep temporary data in"), ("1GB", "OutputError Cannot write")],
 )
 def test_a_disk_that_fills_gives_a_clear_error_and_leaves_nothing(tmp_path, memory, message):
     import resource

@@ -20,7 +20,9 @@ def read_all(source, count):
 TEXT = st.lists(st.sampled_from([b"\n", b"\r\n", b"a", b"\xff", b"long" * 1500]), max_size=12).map(b"".join)
 
 
-@given(st.lists(TEXT, min_size=1, max_size=3), st.integers(1, 9), st.sampled_from([1, 5, 5000]), st.booleans())
+@given(
+    st.lists(TEXT, min_size=1, max_size=3), st.integers(1, 9), st.sampled_from([1, 5, 5000]), st.booleans()
+)
 def test_each_line_is_read_once_and_whole(tmp_path_factory, texts, count, block_bytes, compress):
     folder = tmp_path_factory.mktemp("text")
     files = {str(folder / f"{n}.{'gz' if compress and n else 'txt'}"): text for n, text in enumerate(texts)}
@@ -61,7 +63,11 @@ def test_records_and_row_groups_and_tables_are_read_once(tmp_path, count):
     (tmp_path / "2.raw").write_bytes(b"".join(records[10:]))
     pq.write_table(table, tmp_path / "all.parquet", row_group_size=4)
 
-    for source in (RecordFiles(tmp_path / "*.raw", 5), ParquetFiles(tmp_path / "*.parquet"), TableSource(table)):
+    for source in (
+        RecordFiles(tmp_path / "*.raw", 5),
+        ParquetFiles(tmp_path / "*.parquet"),
+        TableSource(table),
+    ):
         assert [cell for rows in read_all(source, count) for cell in rows["record"].to_pylist()] == records
 
 

@@ -1,6 +1,7 @@
 """Tables that wait: in memory while there is room, and then on disk."""
 
 import contextlib
+import os
 import shutil
 import sys
 import tempfile
@@ -15,11 +16,12 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from patternmill.errors import EngineError
+from patternmill.formats.output import room_for
 from patternmill.mapreduce.job import Batches
 from patternmill.mapreduce.tables import from_bytes, to_bytes
+from patternmill.runtime.work import Stopped
 
 _FOLDER_PREFIX = "patternmill-spill-"
-_MOST_KEPT_FREE = 100_000_000
 # What Arrow's objects take for a table, however few its rows.
 _TABLE_OVERHEAD = 2000
 
@@ -33,8 +35,8 @@ def cannot_spill(temp_dir: str | None, cause: object) -> EngineError:
 
 def disk_room(temp_dir: str | None) -> int:
     """The bytes that may be spilled, leaving some for everything else on the machine."""
-    disk = shutil.disk_usage(temp_dir or tempfile.gettempdir())
-    return max(disk.free - min(disk.total // 20, _MOST_KEPT_FREE), 0) if disk.total else sys.maxsize
+    room = room_for(Path(temp_dir or tempfile.gettempdir(), _FOLDER_PREFIX))
+    return sys.maxsize if room is None else max(room, 0)
 
 
 class Place(NamedTuple):
@@ -51,7 +53,11 @@ class SpillFile:
         self._end = 0
         self._lock = threading.Lock()
         self._opened = contextlib.ExitStack()
-        self.close = weakref.finalize(self, self._opened.close)
+        self._closing = weakref.finalize(self, self._opened.close)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closing()
 
     def append(self, rows: pa.Table) -> Place:
         left = memoryview(to_bytes(rows))
@@ -59,6 +65,8 @@ class SpillFile:
             if len(left) > disk_room(self._temp_dir):
                 raise cannot_spill(self._temp_dir, "the disk is nearly full")
             with self._lock:
+                if not self._closing.alive:  # its job has failed, and this task has yet to notice
+                    raise Stopped
                 if self._file is None:
                     unnamed = tempfile.TemporaryFile(buffering=0, dir=self._temp_dir)  # noqa: SIM115
                     self._file = self._opened.enter_context(unnamed)
@@ -163,7 +171,6 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
         return
     import fcntl
-    import os
 
     handle = os.open(folder, os.O_RDONLY)
     try:

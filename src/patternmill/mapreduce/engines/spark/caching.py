@@ -13,7 +13,7 @@ from typing import Any
 
 _ADAPTIVE = "spark.sql.adaptive.enabled"
 #: Spark plans each job in time that grows with this. Past it, the plan is cut.
-_MOST_STAGES = 100
+_MOST_STAGES = 64
 
 _planning = threading.Lock()
 

@@ -1,0 +1,117 @@
+"""Run by test_spark_cluster.py: a driver with executor processes, first classic and then through Connect.
+
+Its functions travel by value, as those of a user's script do. It prints what it saw as JSON.
+"""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import sys
+import time
+from pathlib import Path
+
+sys.path[:0] = json.loads(sys.argv[2])  # the executors' environment does not have these
+
+import numpy as np
+import psutil
+import pyarrow as pa
+from pyspark.sql import SparkSession
+
+import patternmill as pm
+from patternmill.mapreduce import Job, Numbers, sum_by_key
+from tests.engines import LOOPBACK
+
+FOLDER, DRIVER = Path(sys.argv[1]), os.getpid()
+SUMS = pa.schema([("key", pa.int64()), ("sum", pa.int64())])
+PLACES = pa.schema([("package", pa.string()), ("executor", pa.int64())])
+
+
+def own_executor():
+    """The executor above this task, which must itself descend from this script."""
+    above = psutil.Process().parents()
+    assert DRIVER in [process.pid for process in above]
+    return next(process for process in above if any("ExecutorBackend" in word for word in process.cmdline()))
+
+
+def look_up(batches, task):
+    import patternmill
+
+    for rows in batches:
+        ids = rows["id"].to_numpy()
+        yield pa.table({"key": ids % 5, "sum": task.side[ids]})
+    yield "places", pa.table({"package": [patternmill.__file__], "executor": [own_executor().pid]})
+
+
+def kill_an_executor_once(batches, task):
+    yield from batches
+    with contextlib.suppress(FileExistsError):
+        (FOLDER / "killed").mkdir()
+        own_executor().send_signal(signal.SIGKILL)
+        os._exit(1)
+
+
+def refuse(batches, task):
+    raise pm.InputError("Line 3 is broken.")
+
+
+def sums_on(session, side_size):
+    job = Job(
+        "sum",
+        SUMS,
+        look_up,
+        key="key",
+        combine=sum_by_key,
+        map_outputs={"places": PLACES},
+        side=np.arange(side_size),
+    )
+    return pm.SparkEngine(session, reducers=4).run(job, session.range(0, 1000, 1, 4))
+
+
+def as_dict(dataset):
+    return dict(zip(*dataset.collect().to_pydict().values(), strict=True))
+
+
+def on_classic(session):
+    while session.sparkContext._jsc.sc().getExecutorMemoryStatus().size() < 3:  # the driver is one
+        time.sleep(0.1)
+    first = sums_on(session, 500_000)
+    places = first.named["places"].collect().to_pydict()
+    job = Job("again", SUMS, key="key", combine=sum_by_key, reduce=kill_an_executor_once)
+    second = first.output.engine.run(job, first.output)
+    return {
+        "places": places,
+        "killed": (FOLDER / "killed").exists(),
+        "sums after the kill": as_dict(second.output),
+        "rows shuffled": second.round.records_shuffled,
+        "earlier sums after the kill": as_dict(first.output),
+    }
+
+
+def on_connect(session):
+    engine = pm.SparkEngine(session)
+    seen = {"slots": engine.slots, "sums": as_dict(sums_on(session, 17_000_000).output)}  # 136 MB
+    try:
+        engine.run(Job("refuse", SUMS, refuse), Numbers(1))
+    except pm.InputError as error:
+        seen["error"] = str(error)
+    return seen
+
+
+with socket.create_server(("127.0.0.1", 0)) as probe:
+    port = probe.getsockname()[1]
+settings = LOOPBACK | {
+    "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+    "spark.connect.grpc.binding.port": port,
+    "spark.executor.extraJavaOptions": LOOPBACK["spark.driver.extraJavaOptions"],
+    "spark.shuffle.io.maxRetries": 0,  # a dead executor need not be asked again
+    "spark.locality.wait": 0,
+}
+classic = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
+try:
+    report = {"classic": on_classic(classic)}
+    report["connect"] = on_connect(SparkSession.Builder().remote(f"sc://127.0.0.1:{port}").create())
+finally:
+    classic.stop()
+(FOLDER / "report.json").write_text(json.dumps(report))
