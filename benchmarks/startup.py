@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import chosen, print_header, print_row
+from benchmarks.harness import INPUTS, chosen, print_header, print_row
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 ORDERS = [EXAMPLES / "orders.csv", "--basket", "order_id", "--item", "product", "--min-support", "1%"]
@@ -33,13 +33,15 @@ WARM = {
 }
 FIRST_RUNS = {f"first {name}": WARM[name][0] for name in ("rules", "sequences")}
 MOST_FIRST_SECONDS = 15
-REPEATS = 3
+REPEATS = 4
+# Both sides run from cached bytecode, as installed packages do. The first repeat writes it.
+BYTECODE = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(INPUTS / "bytecode")}
 
 
 def seconds(arguments, **environment):
     started = time.perf_counter()
     subprocess.run(
-        [sys.executable, *arguments], env=os.environ | environment, capture_output=True, check=True
+        [sys.executable, *arguments], env=os.environ | BYTECODE | environment, capture_output=True, check=True
     )
     return time.perf_counter() - started
 

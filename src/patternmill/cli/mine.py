@@ -12,8 +12,12 @@ _as_rules = OptionGroup(
     "Rules",
     option("--rules", None, "Turn the patterns into rules. The next two options imply it."),
 )
-_budget = OptionGroup(
-    "budget", "Running", option("--seconds", "N", "How long to spend counting itemsets.", type=float)
+_counting = OptionGroup(
+    "counting",
+    "Counting",
+    option("--seconds", "N", "How long to spend counting itemsets. Default: 3.", type=float),
+    options.itemset_kind,
+    options.max_length,
 )
 
 
@@ -143,9 +147,9 @@ def sequences(
 @options.source
 @options.basket_reading
 @options.spelling
-@_budget
+@_counting
 @options.resources
-def explore(source: str, reading: Keywords, budget: Keywords, running: Keywords) -> None:
+def explore(source: str, reading: Keywords, counting: Keywords, running: Keywords) -> None:
     """Size up baskets, and see how many itemsets each support gives.
 
     \b
@@ -156,4 +160,4 @@ def explore(source: str, reading: Keywords, budget: Keywords, running: Keywords)
 
     job = Job(**running)
     baskets = job.read(pm.scan_baskets(source, **reading))
-    print_lines([str(pm.explore(baskets, **budget, threads=job.threads))])
+    print_lines([str(pm.explore(baskets, **counting, threads=job.threads, progress=job.work().progress))])

@@ -2,7 +2,7 @@
 
 import click
 
-from patternmill.cli.parameters import OptionGroup, character, names, option, share
+from patternmill.cli.parameters import OptionGroup, names, option, share
 
 source = click.argument("source", metavar="INPUT")
 
@@ -31,10 +31,10 @@ log_instead = OptionGroup("log_reading", "Event logs", *_log_columns, *_log_time
 spelling = OptionGroup(
     "reading",
     "Input",
-    option("--item-separator", "TEXT", "What parts several items in one cell.", type=character),
+    option("--item-separator", "TEXT", "What parts several items in one cell."),
     option("--ignore-case", None, "Merge items that differ only in case."),
     option("--format", "NAME", "csv, tsv, parquet, jsonl, xlsx, dat or spmf. Default: by extension."),
-    option("--separator", "CHAR", "What parts the cells of a row, such as ';' or tab.", type=character),
+    option("--separator", "CHAR", "What parts the cells of a row, such as ';' or tab."),
     option("--decimal", "CHAR", "The decimal mark: '.' or ','."),
     option("--encoding", "NAME", "The encoding of the text, such as cp1252."),
     option("--skip-rows", "N", "The rows above the header to skip.", type=int),
@@ -50,15 +50,15 @@ thresholds = OptionGroup(
     option("--top-k", "N", "Only the N most frequent.", type=int),
 )
 
+itemset_kind = option("--kind", "NAME", "all, closed, maximal or generators.")
+max_length = option("--max-length", "N", "The most items in a pattern.", type=int)
 _constraints = (
     option("--min-length", "N", "The fewest items in a pattern.", type=int),
-    option("--max-length", "N", "The most items in a pattern.", type=int),
+    max_length,
     option("--include", "ITEM", "Only patterns with this item. Repeatable.", multiple=True),
     option("--exclude", "ITEM", "Leave this item out of the data. Repeatable.", multiple=True),
 )
-itemset_constraints = OptionGroup(
-    "query", "Patterns", option("--kind", "NAME", "all, closed, maximal or generators."), *_constraints
-)
+itemset_constraints = OptionGroup("query", "Patterns", itemset_kind, *_constraints)
 sequence_constraints = OptionGroup(
     "query", "Patterns", option("--kind", "NAME", "all, closed or maximal."), *_constraints
 )

@@ -82,11 +82,6 @@ def share(text: str) -> float:
         ) from None
 
 
-def character(text: str) -> str:
-    """A tab is hard to type in a shell."""
-    return "\t" if text in ("tab", r"\t") else text
-
-
 def names(text: str) -> list[str]:
     """Names with commas between them, as Python spells them."""
     return [name.strip().replace("-", "_") for name in text.split(",") if name.strip()]
