@@ -26,7 +26,9 @@ def running_mongod():
         options = ["--dbpath", folder, "--bind_ip", "127.0.0.1", "--port", str(port), "--nounixsocket"]
         with subprocess.Popen([MONGOD, *options], stdout=subprocess.PIPE, text=True) as server:
             try:
-                said = list(itertools.takewhile(lambda line: "Waiting for connections" not in line, server.stdout))
+                said = list(
+                    itertools.takewhile(lambda line: "Waiting for connections" not in line, server.stdout)
+                )
                 assert server.poll() is None, said[-5:]
                 threading.Thread(target=server.stdout.read, daemon=True).start()
                 yield f"127.0.0.1:{port}"

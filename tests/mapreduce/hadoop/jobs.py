@@ -1,10 +1,12 @@
 """Small jobs for the tests of the Hadoop engine. Each task imports this, so it is kept light."""
 
+import contextlib
 import os
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 
 from patternmill.data.arrays import to_arrow, to_numpy
@@ -48,6 +50,16 @@ def hangs(batches, task):
     Path(task.side).with_suffix(".draft").rename(task.side)
     time.sleep(600)
     yield from batches
+
+
+def wait_for_end(pid_file):
+    """Of the task that `hangs`. Its parent may be gone, and nobody left to reap it."""
+    deadline = time.monotonic() + 120
+    with contextlib.suppress(psutil.NoSuchProcess):
+        task = psutil.Process(int(pid_file.read_text()))
+        while task.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def first_table(batches, task):

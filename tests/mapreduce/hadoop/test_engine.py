@@ -2,15 +2,13 @@
 
 import functools
 import gc
-import signal
+import io
 import stat
-import threading
-import time
 import venv
 import zipfile
+from pathlib import Path
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pytest
 
@@ -19,6 +17,7 @@ from patternmill.mapreduce import ByColumn, Job, Numbers, PartFiles
 from patternmill.mapreduce.engines.hadoop import start
 from patternmill.mapreduce.shipping import package_zip
 from tests.hadoop import hadoop_engine
+from tests.interrupts import interrupted_once
 from tests.mapreduce.hadoop import jobs
 
 NUMBERS = jobs.table(number=np.arange(1005))
@@ -77,34 +76,31 @@ def test_a_failed_job_raises_the_error_of_the_task_and_leaves_nothing(hadoop, wo
 @pytest.mark.hadoop
 def test_ctrl_c_ends_the_tasks_and_leaves_nothing(hadoop, work_dir, tmp_path):
     started = tmp_path / "pid"
-    engine = hadoop()
-
-    def interrupt():
-        while not started.exists():
-            time.sleep(0.05)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-
-    threading.Thread(target=interrupt, daemon=True).start()
-    with pytest.raises(KeyboardInterrupt):
-        engine.run(Job("hang", NUMBERS.schema, jobs.hangs, side=str(started)), Numbers(1))
-    pid = int(started.read_text())
-    for task in (process for process in psutil.process_iter(["status"]) if process.pid == pid):
-        assert task.info["status"] == psutil.STATUS_ZOMBIE or not psutil.wait_procs([task], 30)[1]
+    with interrupted_once(started.exists):
+        hadoop().run(Job("hang", NUMBERS.schema, jobs.hangs, side=str(started)), Numbers(1))
+    jobs.wait_for_end(started)
     assert not list(work_dir.iterdir())
 
 
 @pytest.mark.hadoop
-def test_a_module_is_shipped(hadoop, tmp_path):
-    (module := tmp_path / "my_answer.py").write_text("ANSWER = 42")
+def test_modules_archives_and_a_package_that_the_workers_lack_are_shipped(hadoop, tmp_path, monkeypatch):
+    (module := tmp_path / "my_module.py").write_text("ANSWER = 1")
+    with zipfile.ZipFile(archive := tmp_path / "my archive.zip", "w") as packed:
+        packed.writestr("answer", "20")
+    with zipfile.ZipFile(newer := io.BytesIO(package_zip()), "a") as packed:
+        packed.writestr("patternmill/newer.py", "ANSWER = 300")
+    monkeypatch.setattr("patternmill.mapreduce.engines.hadoop.engine.package_zip", newer.getvalue)
 
     def answer(batches, task):
-        import my_answer
+        import my_module
 
-        task.count("answer", my_answer.ANSWER)
+        from patternmill import newer
+
+        task.count("answer", my_module.ANSWER + int(Path("unpacked/answer").read_text()) + newer.ANSWER)
         return ()
 
-    done = hadoop(modules=[module]).run(Job("import", NUMBERS.schema, answer), Numbers(1))
-    assert done.counters["answer"] == 42
+    engine = hadoop(modules=[module], archives=[f"{archive}#unpacked"])
+    assert engine.run(Job("import", NUMBERS.schema, answer), Numbers(1)).counters["answer"] == 321
 
 
 @pytest.mark.hadoop
@@ -122,12 +118,8 @@ def test_a_refusal_by_hadoop_is_passed_on(hadoop):
         hadoop(properties={"mapreduce.task.io.sort.mb": 9999}).run(jobs.count_digits(), NUMBERS)
 
 
-def test_only_the_same_source_counts_as_installed(tmp_path):
-    (archive := tmp_path / "package.zip").write_bytes(package_zip())
-    assert start.has_package(archive)
-    with zipfile.ZipFile(archive, "a") as newer:
-        newer.writestr("patternmill/newer.py", "")
-    assert not start.has_package(archive)
+def test_the_same_source_counts_as_installed():
+    assert start.has_package(io.BytesIO(package_zip()))
 
 
 def test_a_missing_installation_is_named(monkeypatch, tmp_path):

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
@@ -66,13 +66,21 @@ class Connection:
 
     def aggregate(
         self, pipeline: Sequence[Document], failure: type[PatternmillError] = InputError, **options: Any
-    ) -> Iterator[list[Document]]:
-        """A pipeline's output, in batches. A pipeline that is interrupted also stops in the server."""
-        with self.open(failure) as collection:
-            with collection.aggregate_raw_batches(
-                pipeline, allowDiskUse=True, collation=_EXACT, batchSize=_BATCH_DOCUMENTS, **options
-            ) as cursor:
-                yield from filter(None, map(bson.decode_all, cursor))
+    ) -> Generator[list[Document]]:
+        """A pipeline's output, in batches."""
+        options |= {"allowDiskUse": True, "collation": _EXACT, "batchSize": _BATCH_DOCUMENTS}
+        with (
+            self.open(failure) as collection,
+            collection.aggregate_raw_batches(pipeline, **options) as cursor,
+        ):
+            yield from filter(None, map(bson.decode_all, cursor))
+
+    def stop(self, comment: str) -> None:
+        """End this user's operations that carry this comment."""
+        with self.open() as collection:
+            admin = collection.database.client.admin
+            for running in admin.aggregate([{"$currentOp": {}}, {"$match": {"command.comment": comment}}]):
+                admin.command("killOp", op=running["opid"])
 
     def documents(self, pipeline: Sequence[Document]) -> list[Document]:
         return [document for batch in self.aggregate(pipeline) for document in batch]

@@ -48,7 +48,9 @@ def path_named(name: str) -> Path:
 
 def top_level_paths(connection: Connection) -> list[Path]:
     keys = {"$map": {"input": {"$objectToArray": "$$ROOT"}, "in": "$$this.k"}}
-    found = connection.documents([{"$group": {"_id": keys}}, {"$unwind": "$_id"}, {"$group": {"_id": "$_id"}}])
+    found = connection.documents(
+        [{"$group": {"_id": keys}}, {"$unwind": "$_id"}, {"$group": {"_id": "$_id"}}]
+    )
     return sorted((key["_id"],) for key in found)
 
 

@@ -72,7 +72,9 @@ def open_source(source: object, named: Sequence[str] = ()) -> MongoSource:
 def _between(low: Any, high: Any) -> Pipeline:
     """$expr orders values of all types. A plain $gte would skip each _id that is not of its bound's type."""
     bounds = (("$gte", low), ("$lt", high))
-    return [{"$match": {"$expr": {test: ["$_id", {"$literal": end}]}}} for test, end in bounds if end is not None]
+    return [
+        {"$match": {"$expr": {test: ["$_id", {"$literal": end}]}}} for test, end in bounds if end is not None
+    ]
 
 
 def _read(connection: Connection, pipeline: Pipeline, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
@@ -81,5 +83,7 @@ def _read(connection: Connection, pipeline: Pipeline, schema: pa.Schema) -> Iter
         try:
             columns = pa.array(documents, row).flatten()
         except pa.ArrowException as error:
-            raise InputError(f"A value in {connection.name} does not fit its field's type: {error}") from error
+            raise InputError(
+                f"A value in {connection.name} does not fit its field's type: {error}"
+            ) from error
         yield pa.RecordBatch.from_arrays(columns, schema=schema)

@@ -70,7 +70,7 @@ class Lease:
         self.folder = Folder(f"{parent.rstrip('/')}/patternmill-{uuid.uuid4().hex}")
         try:
             _make_private(self.folder.location)
-        except (OSError, RuntimeError) as error:
+        except OSError as error:
             raise EngineError(
                 f"Cannot make a folder in {parent}: {error}. Name another as work_dir."
             ) from error

@@ -36,8 +36,7 @@ def main(stage: str) -> int:
     settings = json.loads(Path(SETTINGS).read_text())
     if list(sys.version_info[:2]) != settings["python"]:
         return OTHER_PYTHON
-    sys.path[:1] = [str(Path(name).absolute()) for name in settings["modules"]]
-    sys.path += settings["path"]
+    sys.path[:1] = [str(Path(name).absolute()) for name in settings["modules"]] + settings["path"]
     for number, library in enumerate(settings["libraries"]):
         if importlib.util.find_spec(library) is None:
             return LACKS_LIBRARY + number
