@@ -12,8 +12,6 @@ import sys
 import time
 from pathlib import Path
 
-sys.path[:0] = json.loads(sys.argv[2])  # the executors' environment does not have these
-
 import numpy as np
 import psutil
 import pyarrow as pa
@@ -99,6 +97,7 @@ def on_connect(session):
     return seen
 
 
+del os.environ["PYTHONPATH"]  # the executors would inherit it, and find the package there
 with socket.create_server(("127.0.0.1", 0)) as probe:
     port = probe.getsockname()[1]
 settings = LOOPBACK | {

@@ -23,7 +23,6 @@ from patternmill.mapreduce import (
     sum_by_key,
     text_blocks,
 )
-from tests.engines import engine, local_engine, make_engine  # noqa: F401
 
 COUNTS = pa.schema([("word", pa.binary()), ("count", pa.int64())])
 NUMBERS = pa.schema([("number", pa.int64())])

@@ -25,7 +25,7 @@ from patternmill.mapreduce import (
 from patternmill.mapreduce.engines.spark import dataset as spark_dataset
 from patternmill.mapreduce.engines.spark.placement import gathered
 from patternmill.mapreduce.parts import read_extra
-from tests.engines import ONLY_SPARK_REACHES, spark  # noqa: F401
+from tests.engines import ONLY_SPARK_REACHES
 
 pytestmark = pytest.mark.spark
 

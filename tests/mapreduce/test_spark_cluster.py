@@ -41,12 +41,13 @@ def spark_home(folder):
 def report(tmp_path_factory):
     need_spark()
     folder = tmp_path_factory.mktemp("cluster")
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {
+    paths = [str(Path(patternmill.__file__).parents[1]), str(Path(__file__).parents[2])]
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(paths),
         "PYSPARK_PYTHON": str(python_without_the_package(folder / "python")),
         "SPARK_HOME": str(spark_home(folder / "spark")),
     }
-    paths = [str(Path(patternmill.__file__).parents[1]), str(Path(__file__).parents[2])]
-    command = [sys.executable, Path(__file__).with_name("spark_cluster.py"), folder, json.dumps(paths)]
+    command = [sys.executable, Path(__file__).with_name("spark_cluster.py"), folder]
     ended = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True, timeout=900)
     assert ended.returncode == 0, ended.stderr[-5000:]
     return json.loads((folder / "report.json").read_text())

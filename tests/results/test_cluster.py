@@ -10,7 +10,6 @@ from patternmill.mapreduce import Job
 from patternmill.results.cluster import ClusterStore, store_of
 from patternmill.results.store import LocalStore
 from patternmill.runtime.work import Work
-from tests.engines import engine, spark  # noqa: F401
 
 
 @pytest.fixture(scope="module")

@@ -102,8 +102,7 @@ class SparkEngine(Engine):
         self, plan: Plan, orders: worker.Orders, on_failure: contextlib.ExitStack
     ) -> tuple[Held, Held]:
         """The outputs of the map stage and of the last stage. Only what will be read again is cached."""
-
-        kept = [source for source in (*plan.inputs, *plan.beside.values()) if isinstance(source, SparkDataset)]
+        kept = [data for data in (*plan.inputs, *plan.beside.values()) if isinstance(data, SparkDataset)]
 
         def hold(frame: Any, stages: int, read_again: object) -> Held:
             held = Held(frame, stages)

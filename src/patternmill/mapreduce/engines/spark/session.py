@@ -15,7 +15,7 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from patternmill.errors import EngineError
 from patternmill.mapreduce.engines.spark import start
@@ -66,7 +66,7 @@ def find_session(work: Work) -> Any:
 class Link:
     """What is known of one session, and what has been sent through it."""
 
-    _known: weakref.WeakKeyDictionary[Any, "Link"] = weakref.WeakKeyDictionary()
+    _known: ClassVar[weakref.WeakKeyDictionary[Any, "Link"]] = weakref.WeakKeyDictionary()
 
     def __init__(self, session: Any) -> None:
         from pyspark import cloudpickle
