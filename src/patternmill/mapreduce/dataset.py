@@ -47,7 +47,8 @@ class Dataset(ABC):
 
     def write(self, folder: str | os.PathLike[str], format: str = "parquet") -> Round:
         """Write a file for each partition into a new folder."""
-        return self.engine.run(Job("write", self.schema), self, into=PartFiles(folder, format)).round
+        into = PartFiles(folder, format)
+        return self.engine.renewed().run(Job("write", self.schema), self, into=into).round
 
     @abstractmethod
     def drop(self) -> None:
