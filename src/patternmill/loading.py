@@ -86,7 +86,7 @@ def _blank_result(footer: bytes) -> Result:
     except (LookupError, TypeError, ValueError, OSError, pa.ArrowException, PatternmillError) as error:
         raise _Damaged(f"its description cannot be read ({error})") from None
     raise InputError(
-        f"This result has format version {version}, and this patternmill reads up to {FORMAT_VERSION}. Upgrade it."
+        f"This result has format version {version}, past the {FORMAT_VERSION} known here. Upgrade patternmill."
     )
 
 
@@ -132,8 +132,8 @@ def _with_rows(blank: Result, files: list[File], work: Work) -> Result:
         tasks += [(file, numbers[first : first + _GROUPS_PER_TASK]) for first in numbers[::_GROUPS_PER_TASK]]
     if values * _BYTES_PER_VALUE > work.memory_limit:
         raise TooManyPatterns(
-            f"This result needs about {format_size(values * _BYTES_PER_VALUE)}, more than the memory limit of "
-            f"{format_size(work.memory_limit)}. Raise memory_limit, or read it in parts with a Parquet reader."
+            f"This result needs about {format_size(values * _BYTES_PER_VALUE)}, more than the memory limit "
+            f"of {format_size(work.memory_limit)}. Raise memory_limit, or read it in parts with pyarrow."
         )
 
     def read(task: tuple[File, range]) -> list[pa.RecordBatch]:

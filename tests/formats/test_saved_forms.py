@@ -52,7 +52,7 @@ ANY_LAYOUT = {
     "BOM": lambda text: text.encode("utf-8-sig"),
     "Windows-1252": lambda text: text.encode("cp1252"),
     "UTF-16": lambda text: text.encode("utf-16"),
-    "UTF-16 without a BOM": lambda text: text.encode("utf-16-le"),
+    "big-endian UTF-16": lambda text: f"\ufeff{text}".encode("utf-16-be"),
     "decomposed accents": lambda text: unicodedata.normalize("NFD", text),
     "CRLF": lambda text: text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
@@ -100,16 +100,39 @@ def test_a_cut_off_compressed_file_is_refused(saved, extension):
         assert "cut off" in refusal(saved(whole[:kept], f"data.csv.{extension}"), **NAMED)
 
 
-def test_the_first_accent_may_come_late(saved):
-    text = "order,product\n" + "1,tea\n" * 60_000 + "2,crème\n"
-    for encoding in ("cp1252", "utf-8"):
-        assert list(pm.read_baskets(saved(text.encode(encoding)), **NAMED)) == [["tea"], ["crème"]]
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_the_first_accent_may_come_late(saved, encoding):
+    text = "order,product\n" + "1,tea\n" * 600_000 + "2,crème\n"
+    assert list(pm.read_baskets(saved(text.encode(encoding)), **NAMED)) == [["tea"], ["crème"]]
 
 
-@pytest.mark.parametrize("filler", [0, 60_000])
-def test_damaged_utf_8_is_not_taken_for_windows_1252(saved, filler):
-    text = b"order,product\n" + b"1,tea\n" * filler + "1,crème\n".encode() + b"2,cr\xe8me\n"
-    assert f"line {filler + 3:,}: this is not UTF-8" in refusal(saved(text), **NAMED)
+def test_a_byte_past_the_sample_that_is_not_utf_8_is_named_with_the_option(saved):
+    path = saved(b"order,product\n" + b"1,tea\n" * 800_000 + b"2,cr\xe8me\n")
+    assert 'line 800,002: this is not UTF-8. Give its encoding, such as encoding="cp1252"' in refusal(
+        path, **NAMED
+    )
+    assert list(pm.read_baskets(path, **NAMED, encoding="cp1252")) == [["tea"], ["crème"]]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("shift", range(4))
+def test_the_sample_may_end_inside_a_letter(saved, monkeypatch, encoding, shift):
+    monkeypatch.setattr("patternmill.formats.text.SAMPLE_BYTES", 100 + 2 * shift)
+    path = saved(("order,product\n" + "1,🍞é🍞\n" * 40).encode(encoding))
+    assert baskets(path, **NAMED) == [["🍞é🍞"]]
+
+
+@pytest.mark.parametrize("label", ["£€™½°", "ÉàÜñçœ", "“”‰†…"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_labels_need_not_look_like_words(saved, caplog, label, encoding):
+    assert baskets(saved(f"{label},a\n{label}\n".encode(encoding)), layout="lines") == [["a", label], [label]]
+    assert ("read as Windows-1252" in caplog.text) == (encoding == "cp1252")
+
+
+def test_utf_16_without_its_mark_needs_naming(saved):
+    path = saved(LONG.encode("utf-16-le"))
+    assert 'encoding="utf-16-le"' in refusal(path, **NAMED)
+    assert baskets(path, **NAMED, encoding="utf-16-le") == LONG_BASKETS
 
 
 def test_a_given_encoding_and_separator(saved):

@@ -108,8 +108,8 @@ def test_pandas_as_people_have_it():
     assert baskets(crossed) == baskets(crossed.astype(pd.SparseDtype(bool))) == [["a", "b"], ["a"]]
     assert pm.read_baskets(crossed).ids.to_pylist() == [5, 7]
     assert baskets(pd.DataFrame([[True, False], [True, True]])) == [[0], [0, 1]]
-    assert baskets(pd.DataFrame([["a", "b"], ["b"], ["b", "a"]])) == [["a", "b"], ["b"], ["a", "b"]]
-    assert baskets(pd.DataFrame([[1, 2], [2]]), layout="lines") == [[1, 2], [2]]
+    assert baskets(pd.DataFrame([["a", "b"], ["b", None], ["b", "a"]])) == [["a", "b"], ["b"], ["a", "b"]]
+    assert baskets(pd.DataFrame([[1, 2], [2, None]]), layout="lines") == [[1, 2], [2]]
 
 
 @pytest.mark.parametrize("kind", [np.array, scipy.sparse.csr_array, scipy.sparse.coo_matrix])

@@ -102,7 +102,9 @@ class Output:
         if is_mongodb(self.output):
             rows.write(self.output)
         else:
-            rows.write(self.target, format=self.output_format, inputs=self.inputs, threads=self.job.threads)
+            work = self.job.work()
+            running = {"threads": work.threads, "progress": work.progress}
+            rows.write(self.target, format=self.output_format, inputs=self.inputs, **running)
 
 
 def found(result: Result, count: int) -> str:

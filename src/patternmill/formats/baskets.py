@@ -87,6 +87,6 @@ def as_baskets(data: Any, work: Work | None = None, *, lazy: bool = False) -> Ba
     if isinstance(data, Baskets | BasketScan):
         return data
     if is_plain_rows(data, "baskets"):
-        return Baskets.from_lists(data)
+        return Baskets.from_lists(data, work)
     scan = scan_baskets(data)
     return scan if stays_where_it_is(data, scan.source, lazy) else scan.read(work)

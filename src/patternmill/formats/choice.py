@@ -19,7 +19,7 @@ from patternmill.formats.columns import is_list, is_text, row_lists, texts
 from patternmill.formats.layouts import Attributes, Layout, Lines, Lists, Long, OneHot, all_flags
 from patternmill.formats.lists import Splitter
 from patternmill.formats.options import spelt_out
-from patternmill.formats.source import Source
+from patternmill.formats.source import PlacedRow, Source
 from patternmill.runtime.options import check_whole
 from patternmill.runtime.wording import printable
 
@@ -90,8 +90,8 @@ class BasketOptions:
         splitter = splitter_for(source, item, self.item_separator, expected=not is_long)
         if not (is_long or splitter or is_list(kind)):
             notify(
-                f"Each cell of column {item!r} seems to hold one item. If a basket has several rows, name its "
-                'column, as in basket="order_id". If a cell has several items, set item_separator.'
+                f"Each cell of column {item!r} seems to hold one item. If a basket has several rows, name "
+                'its column, as in basket="order_id". If a cell has several items, set item_separator.'
             )
         layout = Long if common["basket"] else Lists
         name = source.layout or ("long" if is_long else "lists")
@@ -101,37 +101,38 @@ class BasketOptions:
         for name in names:
             if pa.types.is_nested(source.type_of(name)):
                 raise _refusal(source) if self.layout is None else InputError(f"Column {name!r} is nested.")
-        headings = source.heading_of()
         if self.layout == "table":
+            headings = source.heading_of()
             names = [name for name in names if headings[name] != "" or self.columns] or names
             spellings = settle_spellings(source, names, self.bins, self.decimal)
             return Attributes(
                 name="table", names=tuple(names), spellings=spellings, label_type=pa.string(), **common
             )
-        sample = source.sample(names) if self.layout != "lines" else []
-        if self.layout != "lines":
-            if (
-                len(names) > 1
-                and not (self.columns or self.basket)
-                and _holds_ids(headings[names[0]], sample[0])
-            ):
-                if (
-                    self.layout is None
-                    and pc.count_distinct(sample[0]).as_py() < len(sample[0]) - sample[0].null_count
-                ):
-                    raise _refusal(source)
-                common["id_column"], names, sample = names[0], names[1:], sample[1:]
-            if self.layout == "onehot" or _is_one_hot([headings[name] for name in names], sample):
-                labels = _labels_of([headings[name] for name in names], common["cells"])
-                return OneHot(
-                    name="onehot", names=tuple(names), labels=labels, label_type=labels.type, **common
-                )
-        if self.layout is None:
-            names = [name for name in source.schema.names if name not in source.index]
-            if source.from_file or self.basket or self.columns or not _is_padded_lines(source.sample(names)):
-                raise _refusal(source)
-            common["id_column"] = None
+        if self.layout != "lines" and (one_hot := self._one_hot(source, names, common)):
+            return one_hot
+        if self.layout is None and (
+            source.from_file or self.basket or self.columns or not _is_padded_lines(source.sample(names))
+        ):
+            raise _refusal(source)
         return Lines(name="lines", names=tuple(names), label_type=_shared_type(source, names), **common)
+
+    def _one_hot(self, source: Source, names: list[str], common: dict[str, Any]) -> Layout | None:
+        """The one-hot layout, if it was asked for or the first rows show it."""
+        asked, headings = self.layout == "onehot", source.heading_of()
+        try:
+            sample = source.sample(names)
+        except PlacedRow as fault:
+            raise (
+                fault if asked else InputError(f"{_refusal(source)}\nRead as a table, it fails at {fault}")
+            ) from None
+        if len(names) > 1 and not (self.columns or self.basket) and _holds_ids(headings[names[0]], sample[0]):
+            if not asked and pc.count_distinct(sample[0]).as_py() < len(sample[0]) - sample[0].null_count:
+                return None
+            common, names, sample = common | {"id_column": names[0]}, names[1:], sample[1:]
+        if not (asked or _is_one_hot([headings[name] for name in names], sample)):
+            return None
+        labels = _labels_of([headings[name] for name in names], common["cells"])
+        return OneHot(name="onehot", names=tuple(names), labels=labels, label_type=labels.type, **common)
 
 
 def splitter_for(source: Source, item: str, separator: str | None, *, expected: bool) -> Splitter | None:

@@ -85,11 +85,13 @@ def decoded(column: pa.Array) -> pa.Array:
 
 def _decoded_leaf(leaf: pa.Array) -> pa.Array:
     if not pa.types.is_dictionary(leaf.type):
-        return leaf
-    takeable = (
-        leaf.dictionary.cast(pa.string()) if leaf.dictionary.type == pa.string_view() else leaf.dictionary
-    )
-    return takeable.take(leaf.indices)
+        return _without_views(leaf)
+    return _without_views(leaf.dictionary).take(leaf.indices)
+
+
+def _without_views(values: pa.Array) -> pa.Array:
+    """Polars hands over text as views, which few of Arrow's functions take."""
+    return values.cast(pa.string()) if values.type == pa.string_view() else values
 
 
 def per_distinct(column: pa.Array, change: Change) -> pa.DictionaryArray:
@@ -101,7 +103,7 @@ def per_distinct(column: pa.Array, change: Change) -> pa.DictionaryArray:
     if not pa.types.is_dictionary(column.type):
         column = pc.dictionary_encode(column, null_encoding="encode")
     return pa.DictionaryArray.from_arrays(
-        column.indices.cast(pa.int32()), change(column.dictionary), safe=False
+        column.indices.cast(pa.int32()), change(_without_views(column.dictionary)), safe=False
     )
 
 

@@ -27,26 +27,15 @@ _DIALECT_BYTES = 1 << 14
 _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[,;]*\r?\n', re.IGNORECASE)
 
 
-def find_separator(head: bytes, wanted: Sequence[object] = ()) -> str:
-    """Of the usual separators, the one that gives the wanted columns, or else the most regular rows."""
-    sample = b"".join(head[:_DIALECT_BYTES].splitlines(keepends=True)[:_DIALECT_ROWS]).decode(errors="ignore")
-    candidates = [separator for separator in _SEPARATORS if separator in sample]
-    if wanted and len(candidates) > 1:
-        grid_by = {
-            each: grids.grid_of(Rows(head, each).lists(most_rows=_DIALECT_ROWS)) for each in candidates
-        }
-        naming = [each for each, grid in grid_by.items() if grids.row_naming(grid, wanted) is not None]
-        candidates = naming or candidates
-    if len(candidates) > 1:
-        import clevercsv
+def find_separator(head: bytes, name: str) -> str:
+    import clevercsv
 
-        dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
-        if dialect is None:
-            raise InputError(
-                f'Cannot tell which of {candidates} separates the cells. Set separator="{candidates[0]}".'
-            )
-        candidates = [dialect.delimiter] if dialect.delimiter else candidates
-    return candidates[0] if candidates else ","
+    lines = head[:_DIALECT_BYTES].replace(b"\0", b"").splitlines()[:_DIALECT_ROWS]
+    sample = b"\n".join(lines).decode(errors="ignore")
+    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
+    if dialect is None:
+        raise InputError(f'Cannot tell what separates the cells of {name}. Say so, as in separator=",".')
+    return dialect.delimiter or ","  # a single column has none
 
 
 @dataclass(frozen=True)
@@ -109,7 +98,7 @@ class DelimitedFile(Source):
         if hint := _EXCEL_HINT.match(head.text):
             head = Block(head.text[hint.end() :], head.position + hint.end())
         self.separator = separator = (
-            reading.separator or (hint and hint[1].decode()) or find_separator(head.text, reading.wanted)
+            reading.separator or (hint and hint[1].decode()) or find_separator(head.text, self.name)
         )
         rows = Rows(head.text, separator)
         if not len(rows) and rows.consumed < len(head.text) and not reading.lines:

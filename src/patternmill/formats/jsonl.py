@@ -1,6 +1,7 @@
 """JSON Lines: an object, or a list of items, on each line."""
 
 import functools
+import json
 import re
 from collections.abc import Iterator, Sequence
 
@@ -60,6 +61,7 @@ class JsonLinesFile(Source):
                 pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=others),
             )
         except pa.ArrowException as error:
+            _check_syntax(block.text)  # for a record that is cut short, Arrow names a later row or none
             if row := _ARROW_ROW.search(str(error)):
                 raise BadRow(f"{_ARROW_ROW.sub('', str(error))}.", int(row[1])) from None
             raise InputError(f"{self._text.place(block)} or later: {error}.") from None
@@ -67,6 +69,14 @@ class JsonLinesFile(Source):
     def _place(self, block: Block, row: int) -> str:
         starts = [line.start() for line in _FILLED_LINE.finditer(block.text)]
         return self._text.place(block, starts[min(row, len(starts) - 1)])
+
+
+def _check_syntax(text: bytes) -> None:
+    for row, line in enumerate(_FILLED_LINE.finditer(text)):
+        try:
+            json.loads(line[0].replace(b"\x1a", b"") or b"{}")
+        except (ValueError, RecursionError) as error:
+            raise BadRow(f"this is not one whole JSON record: {getattr(error, 'msg', error)}.", row) from None
 
 
 def _as_written(kind: pa.DataType) -> pa.DataType:

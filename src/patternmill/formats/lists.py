@@ -62,8 +62,8 @@ class Splitter:
             cells = pc.replace_substring_regex(
                 cells, rf"(?s)(\s*(?:{string})\s*?|.*?)(?:{ending}|$)", rf"\1{_CUT}"
             )
-            separator = _CUT
-        offsets, items = unpack(pc.split_pattern(cells, separator))
+            cells, separator = pc.utf8_rtrim(cells, _CUT), _CUT
+        offsets, items = unpack(pc.split_pattern(blank_as_null(cells), separator))
         return list_array(offsets, per_distinct(items, self._unquoted if quoted else pc.utf8_trim_whitespace))
 
     def _unquoted(self, items: pa.Array) -> pa.Array:

@@ -24,6 +24,7 @@ _NOUNS = {
     "SequenceScan": "sequences",
 }
 _BINARY_FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_MOST_BYTES_PER_NUL = 5
 
 
 def open_source(
@@ -108,6 +109,11 @@ def _open_file(file: File, reading: Reading) -> Source | None:
     head = text.head(reading.skip_rows)
     if not head.text:
         return None
+    if head.text.count(0) * _MOST_BYTES_PER_NUL > len(head.text):
+        raise InputError(
+            f"{file.name} is full of NUL bytes, so it is neither text nor a known format. If it is "
+            'UTF-16 with no byte order mark, set encoding="utf-16-le".'
+        )
     if format is None or (format == "csv" and not reading.format and ".csv" not in file.name.lower()):
         format = _text_format(head)
     if format == "jsonl":
@@ -116,7 +122,7 @@ def _open_file(file: File, reading: Reading) -> Source | None:
         return JsonLinesFile(text, head)
     if format in ("dat", "spmf") and not (reading.wanted or reading.separator):
         return NumberedFile(text, head.position, reading.sequences)
-    if format == "tsv" and reading.separator is None and b"\t" in head.text:
+    if format == "tsv" and reading.separator is None:
         reading = replace(reading, separator="\t")
     return DelimitedFile(text, head, reading)
 

@@ -33,13 +33,17 @@ class BadRow(InputError):
         self.row = row
 
 
+class PlacedRow(InputError):
+    """A bad row, with the place where it stands."""
+
+
 @contextlib.contextmanager
 def locating(place_of: Callable[[int], str]) -> Iterator[None]:
     """Wraps a reader's `yield`, to say where a bad row of that batch is."""
     try:
         yield
     except BadRow as bad:
-        raise InputError(f"{place_of(bad.row)}: {bad}") from None
+        raise PlacedRow(f"{place_of(bad.row)}: {bad}") from None
 
 
 def map_batches(

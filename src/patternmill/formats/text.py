@@ -16,10 +16,10 @@ from patternmill.formats.source import BATCH_BYTES, even_ranges
 
 LONGEST_LINE = 64 << 20
 HEAD_BYTES = 1 << 18
+#: How much of a file settles its encoding.
+SAMPLE_BYTES = 4 << 20
 
-_NARROW = ["ascii", "utf_8", "cp1252", "utf_16", "utf_32"]
-_WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
-_USUAL_UTF_8 = re.compile(rb"\xc3[\x80-\xbf]|\xe2\x80[\x80-\xbf]")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ADVICE = 'Give its encoding, such as encoding="cp1252" or encoding="shift_jis".'
 
 #: Where the last whole row ends in text that starts after a line break, or None if that text cannot tell.
@@ -47,46 +47,47 @@ def count_lines(text: bytes) -> int:
     return text.count(b"\n") or text.count(b"\r")
 
 
-def _detect(sample: bytes) -> str | None:
+def _sample(file: File) -> bytes:
+    """The start of a file, cut between letters: after an even number of bytes, the last of them ASCII."""
+    start = file.read(0, SAMPLE_BYTES)
+    if len(start) < SAMPLE_BYTES:
+        return start
+    return start[: next((end for end in range(len(start), 0, -2) if start[end - 1] < 0x80), 0)]
+
+
+def _encoding_of(file: File) -> str:
     from charset_normalizer import from_bytes
 
-    wide = sample.count(0) * 5 > len(sample) or sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if len(sample) == HEAD_BYTES and not wide:
-        sample = sample[: after_last_line(sample)] or sample.rstrip(bytes(range(128, 256)))
-    fitting = from_bytes(
-        sample, cp_isolation=_WIDE if wide else _NARROW, threshold=100, preemptive_behaviour=False
-    )
-    names = [match.encoding for match in fitting]
-    return next(iter(names if wide else sorted(names, key=_NARROW.index)), None)
+    # With no chunk to judge, it goes by what decodes. Product codes are no prose, and would mislead it.
+    match = from_bytes(
+        _sample(file), steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(f"{file.name} is not text in UTF-8, UTF-16 or Windows-1252. {_ADVICE}")
+    if match.encoding == "cp1252":
+        notify(f'{file.name} was read as Windows-1252. If its labels look wrong, set encoding="...".')
+    return match.encoding
 
 
 @dataclass(frozen=True)
 class TextFile:
-    """With the encoding "ascii", the start of the file did not tell, and each block speaks for itself."""
-
     file: File
     encoding: str
 
     @classmethod
     def open(cls, file: File, encoding: str | None) -> "TextFile":
-        if encoding is not None:
-            try:
-                "".encode(encoding)
-            except (LookupError, TypeError):
-                raise OptionError(f"Unknown encoding {encoding!r}.") from None
-            name = codecs.lookup(encoding).name
-            return cls(file, "utf_8" if name in ("utf-8", "utf-8-sig", "ascii") else name)
-        head = file.read(0, HEAD_BYTES)
-        if (found := _detect(head)) is None:
-            raise InputError(f"{file.name} is not text in UTF-8, UTF-16 or Windows-1252. {_ADVICE}")
-        if found == "cp1252":
-            cls(file, "utf_8")._refuse_mixture(Block(head, 0))
-            notify(f'{file.name} was read as Windows-1252. If its labels look wrong, set encoding="...".')
-        return cls(file, found)
+        if encoding is None:
+            return cls(file, _encoding_of(file))
+        try:
+            "".encode(encoding)
+        except (LookupError, TypeError):
+            raise OptionError(f"Unknown encoding {encoding!r}.") from None
+        name = codecs.lookup(encoding).name
+        return cls(file, "utf_8" if name in ("utf-8", "utf-8-sig", "ascii") else name)
 
     @property
     def _is_transcoded(self) -> bool:
-        return self.encoding not in ("ascii", "utf_8")
+        return self.encoding != "utf_8"
 
     def head(self, skip_rows: int = 0) -> Block:
         """The first lines, after any byte order mark and the lines to skip."""
@@ -174,19 +175,11 @@ class TextFile:
     def _checked(self, block: Block) -> Block:
         if self._is_transcoded or block.text.isascii():
             return block
-        if self.encoding == "ascii" and _detect(block.text) == "cp1252":
-            self._refuse_mixture(block)
-            return Block(block.text.decode("cp1252").encode(), block.position)
         try:
             block.text.decode()
         except UnicodeDecodeError as error:
             raise InputError(f"{self.place(block, error.start)}: this is not UTF-8. {_ADVICE}") from None
         return block
-
-    def _refuse_mixture(self, block: Block) -> None:
-        """Damaged UTF-8 would pass for Windows-1252, with each accent turned into two letters."""
-        if _USUAL_UTF_8.search(block.text):
-            TextFile(self.file, "utf_8")._checked(block)
 
     def place(self, block: Block, offset: int = 0) -> str:
         """The file and line of a byte of a block. Lines are only counted for a message."""

@@ -14,6 +14,7 @@ from patternmill.formats import spelling
 from patternmill.formats.output import Target, atomic_output, check_target, room_for
 from patternmill.formats.paths import Naming, NeedsSpark, is_mongodb, is_path, naming, shown
 from patternmill.runtime.memory import format_size
+from patternmill.runtime.progress import ProgressBar
 from patternmill.runtime.work import Work
 
 WRITTEN_FORMATS = ("csv", "tsv", "parquet", "jsonl", "xlsx", "spmf")
@@ -83,9 +84,14 @@ def write_table(
     part, for the metadata of a Parquet file.
     """
     found = output_format(target, format)
-    with _opened(target, inputs) as stream:
-        sink = _Sink(stream)
-        watched = _within_room(parts, sink, target, rows) if is_path(target) else iter(parts)
+    work = work or Work(progress=False)
+    label = f"Writing {shown(os.fspath(target))}" if is_path(target) and work.progress else None
+    with (
+        _opened(target, inputs) as stream,
+        _sink_for(stream) as sink,
+        contextlib.closing(ProgressBar(label, rows)) as bar,
+    ):
+        watched = _watched(parts, sink, target, rows, bar) if is_path(target) else iter(parts)
         if found.format == "parquet":
             from patternmill.formats.parquet import write_parquet
 
@@ -95,18 +101,21 @@ def write_table(
 
             write_excel(watched, sink, rows)
         else:
-            _write_lines(watched, sink, found, work or Work(progress=False))
+            _write_lines(watched, sink, found, work)
 
 
 class _Sink(io.RawIOBase):
     """Counts what is written, and stays open when a library closes it."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
+        self.stream: BinaryIO | None = stream
         self._written = 0
 
     def writable(self) -> bool:
         return True
+
+    def flush(self) -> None:
+        """Nothing is held back, and a closed sink has no complaint."""
 
     def tell(self) -> int:
         return self._written
@@ -114,10 +123,20 @@ class _Sink(io.RawIOBase):
     def write(self, data: Any) -> int:
         rest = memoryview(data).cast("B")
         size = len(rest)
-        while len(rest):  # an unbuffered pipe may take only part
-            rest = rest[self._stream.write(rest) :]
+        while len(rest) and self.stream is not None:  # an unbuffered pipe may take only part
+            rest = rest[self.stream.write(rest) :]
         self._written += size
         return size
+
+
+@contextlib.contextmanager
+def _sink_for(stream: BinaryIO) -> Iterator[_Sink]:
+    """After a failure, a library's writer may still add its ending when it is collected. That is dropped."""
+    sink = _Sink(stream)
+    try:
+        yield sink
+    finally:
+        sink.stream = None
 
 
 @contextlib.contextmanager
@@ -135,8 +154,8 @@ def _opened(target: Any, inputs: Iterable[str]) -> Iterator[BinaryIO]:
         raise OutputError(f"Cannot write the output: {error.strerror or error}.") from error
 
 
-def _within_room(
-    parts: Iterable[pa.Table], sink: _Sink, target: Target, rows: int | None
+def _watched(
+    parts: Iterable[pa.Table], sink: _Sink, target: Target, rows: int | None, bar: ProgressBar
 ) -> Iterator[pa.Table]:
     """Pass the parts on while the disk has room for the rest, at the size of the rows so far."""
     passed = 0
@@ -149,6 +168,7 @@ def _within_room(
                     f"{format_size(sink.tell() + needed)}. Nothing was written. Raise min_support, set "
                     "top_k, or write to another disk."
                 )
+        bar.update(passed)
         passed += len(part)
         yield part
 

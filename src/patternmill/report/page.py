@@ -17,7 +17,7 @@ from patternmill.report.flow import path_flow
 from patternmill.report.network import rule_network
 from patternmill.report.sentences import sentence
 from patternmill.results.base import Result
-from patternmill.results.display import event_text, is_sequential, option_text, options_in_force, row_noun
+from patternmill.results.display import event_text, option_text, options_in_force, row_noun
 from patternmill.results.storage import inputs_of
 from patternmill.runtime.wording import printable
 
@@ -100,7 +100,7 @@ def _table(result: Result) -> dict[str, Any]:
         "noun": result.noun,
         "note": extent(len(rows), len(result), result.noun, ranking(result)),
         "rules": is_rules(result),
-        "ordered": is_sequential(result),
+        "ordered": result.has_events,
         "measures": measures,
         "ranking": ranking(result),
         "rows": [
@@ -112,4 +112,6 @@ def _table(result: Result) -> dict[str, Any]:
 
 
 def _chips(side: Sequence[Any]) -> list[str]:
-    return [event_text(part) if isinstance(part, tuple) else printable(str(part)) for part in side]
+    """A chip for each item or event. Its edges set a single label apart, so that needs no quotes."""
+    events = (part if isinstance(part, tuple) else (part,) for part in side)
+    return [event_text(event) if len(event) > 1 else printable(str(event[0])) for event in events]

@@ -12,7 +12,6 @@ from patternmill.report.charts import pattern_bars, rule_scatter
 from patternmill.report.flow import path_flow
 from patternmill.report.network import rule_network
 from patternmill.results.base import Result
-from patternmill.results.display import is_sequential
 from patternmill.runtime.options import check_whole, refuses_unknown_keywords
 
 _TITLE_HEIGHT = 110
@@ -27,7 +26,7 @@ def plot(result: Result, kind: str | None = None, *, top: int | None = None) -> 
     kinds: dict[str, Callable[..., Chart]] = (
         {"scatter": rule_scatter, "network": rule_network} if is_rules(result) else {"bars": pattern_bars}
     )
-    if is_sequential(result):
+    if result.has_events:
         kinds["flow"] = _flow
     kind = next(iter(kinds)) if kind is None else kind
     check_choice(f"plot of {result.noun}", kind, kinds)

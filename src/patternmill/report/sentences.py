@@ -5,7 +5,7 @@ from typing import Any
 
 from patternmill.report.chart import is_rules, percent
 from patternmill.results.base import Result
-from patternmill.results.display import is_sequential, label_text, row_noun
+from patternmill.results.display import label_text, row_noun
 from patternmill.runtime.wording import counted
 
 
@@ -14,7 +14,7 @@ def sentence(result: Result, row: Any) -> str:
     ending = "s" if row.count == 1 else ""
     if not is_rules(result):
         return f"{counted(row.count, rows)} ({percent(row.support)}) hold{ending} {_phrase(row[0])}."
-    outcome = f"later reach{ending and 'es'}" if is_sequential(result) else f"also hold{ending}"
+    outcome = f"later reach{ending and 'es'}" if result.has_events else f"also hold{ending}"
     return (
         f"Of {counted(round(row.count / row.confidence), rows)} with {_phrase(row.antecedent)}, "
         f"{row.count:,} ({percent(row.confidence)}) {outcome} {_phrase(row.consequent)}, "

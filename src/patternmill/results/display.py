@@ -8,7 +8,6 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
 from rich.cells import cell_len
 
 from patternmill.runtime.wording import counted, printable
@@ -76,12 +75,8 @@ def terminal_width() -> int:
     return shutil.get_terminal_size((110, 0)).columns
 
 
-def is_sequential(result: "Result") -> bool:
-    return bool(pa.types.is_nested(result.schema.field(result.sides[0]).type.value_type))
-
-
 def row_noun(result: "Result") -> str:
-    return "sequences" if is_sequential(result) else "baskets"
+    return "sequences" if result.has_events else "baskets"
 
 
 def side_text(side: Sequence[Any]) -> str:

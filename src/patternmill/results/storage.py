@@ -46,6 +46,7 @@ def _write_file(
     format: str | None = None,
     inputs: Iterable[str] = (),
     threads: int | None = None,
+    progress: bool | None = None,
 ) -> None:
     head = _head_of(result)
     is_parquet = output_format(target, format).format == "parquet"
@@ -59,7 +60,7 @@ def _write_file(
         inputs=(*inputs, *inputs_of(head)),
         rows=len(result) if isinstance(result, Result) else None,
         footer=lambda: _footer(head),
-        work=Work(threads, progress=False),
+        work=Work(threads, progress=progress),
     )
 
 
