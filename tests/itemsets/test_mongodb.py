@@ -115,7 +115,7 @@ def test_rounds_and_subsets_are_recorded(database):
 def test_rules_and_subset_counts(database):
     baskets = [list("abc")] * 3 + [list("ab"), list("bc")]
     scan = scan_of(database, baskets)
-    for query in ({}, {"include": "c"}, {"min_length": 3}, {"consequent": "b"}, {"top_k": 3}):
+    for query in ({}, {"include": "c"}, {"min_length": 3}, {"consequent": "b"}):
         there = pm.mine_rules(scan, min_support=0.4, engine="mongodb", **query)
         assert there.sort() == pm.mine_rules(baskets, min_support=0.4, **query).sort()
     counted = pm.count_subsets(scan, engine="mongodb")
@@ -146,6 +146,7 @@ def test_ctrl_c_ends_the_pipeline_in_the_server(database):
     [
         ({"item": "items"}, {"algorithm": "apriori"}, "not apriori"),
         ({"item": "items"}, {"kind": "closed"}, "no option for kind"),
+        ({"item": "items"}, {"top_k": 3}, "no option for kind or top_k"),
         ({"item": "items", "ignore_case": True}, {}, "ignore_case"),
         ({"item": "text"}, {}, "does not split"),
     ],
@@ -160,5 +161,5 @@ def test_other_data_and_sequences_are_refused(database):
     with pytest.raises(pm.OptionError, match="mines a collection"):
         mined([["a"]], min_count=1)
     log = pm.scan_sequences(database.holding([{"user": 1, "page": "a"}]), sequence="user", item="page")
-    with pytest.raises(pm.OptionError, match="only finds itemsets"):
+    with pytest.raises(pm.OptionError, match=r"mongodb engine .*only.* itemsets"):
         pm.mine_sequences(log, min_count=1, engine="mongodb")

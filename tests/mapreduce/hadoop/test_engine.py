@@ -85,7 +85,7 @@ def test_ctrl_c_ends_the_tasks_and_leaves_nothing(hadoop, work_dir, tmp_path):
 @pytest.mark.hadoop
 def test_modules_archives_and_a_package_that_the_workers_lack_are_shipped(hadoop, tmp_path, monkeypatch):
     (module := tmp_path / "my_module.py").write_text("ANSWER = 1")
-    with zipfile.ZipFile(archive := tmp_path / "my archive.zip", "w") as packed:
+    with zipfile.ZipFile(archive := tmp_path / "my archive, 100%.zip", "w") as packed:
         packed.writestr("answer", "20")
     with zipfile.ZipFile(newer := io.BytesIO(package_zip()), "a") as packed:
         packed.writestr("patternmill/newer.py", "ANSWER = 300")

@@ -158,12 +158,13 @@ class HadoopEngine(Engine):
         return [*map(outbox.joinpath, contents), *self._modules]
 
     def _arguments(self, orders: Orders, folder: Folder, shipped: list[Path], scratch: Path) -> list[str]:
+        # These are the properties that -files and -archives set, but those options undo a URI's escapes.
+        cached = {"tmpfiles": [file.as_uri() for file in shipped], "tmparchives": self._archives}
         properties = self._resources(scratch) | _protocol(orders) | self._properties
+        properties |= {name: ",".join(uris) for name, uris in cached.items() if uris}
         command = f'"{self._python}" {_SCRIPT}'
         return [
             *(f"-D{name}={_spelt(value)}" for name, value in properties.items()),
-            *("-files", ",".join(file.as_uri() for file in shipped)),
-            *(("-archives", ",".join(self._archives)) if self._archives else ()),
             *("-inputformat", "org.apache.hadoop.mapred.lib.NLineInputFormat"),
             *("-partitioner", "org.apache.hadoop.mapred.lib.BinaryPartitioner"),
             *("-input", f"{folder.uri}/tasks", "-output", f"{folder.uri}/receipts"),

@@ -3,6 +3,7 @@
 Until the libraries load, all that reaches the driver is an exit code, so each lack has its own.
 """
 
+import gc
 import importlib.util
 import json
 import os
@@ -45,13 +46,19 @@ def main(stage: str) -> int:
         shutil.unpack_archive(PACKAGE, sys.path[0])
     # A container may run as YARN's own user, while the job's files are its owner's.
     os.environ.setdefault("HADOOP_USER_NAME", os.environ["mapreduce_job_user_name"])  # noqa: SIM112
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a task has one core
     with os.fdopen(os.dup(1), "wb") as output:
         os.dup2(2, 1)  # what a job prints must not become records
+        gc.disable()  # imports leave no garbage, and looking for it takes a fifth of their time
         from patternmill.mapreduce.engines.hadoop import folder, worker
 
+        gc.freeze()
+        gc.enable()
         worker.main(stage, folder.Folder(settings["folder"]), Path(ORDERS), output)
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    code = main(sys.argv[1])
+    sys.stdout.flush()
+    os._exit(code)  # all is written, and unloading the libraries takes longer than a small task
