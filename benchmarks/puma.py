@@ -135,8 +135,8 @@ def digest(job, contender, parts):
         for part in parts:
             checksum = zlib.crc32(part.read_bytes(), checksum)
         return checksum
-    from patternmill.puma.strings.printing import paste
-    from patternmill.puma.strings.spans import LINE_ENDS, as_bytes, split
+    from patternmill.data.strings.printing import paste
+    from patternmill.data.strings.spans import LINE_ENDS, as_bytes, split
 
     total = Counter()
     for part in parts:

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from patternmill.data.strings.sorting import sort_order
 from patternmill.mapreduce import Hash, Range, group_rows, key_starts, sum_by_key
 from patternmill.mapreduce.grouping import whole_groups
-from patternmill.mapreduce.keys import keys_to_arrow, order_keys
-from patternmill.mapreduce.sorting import sort_order
+from patternmill.mapreduce.keys import order_keys
 
 AWKWARD_BYTES = st.lists(st.sampled_from([b"\0", b"\1", b"\xff", b"abcdefg"]), max_size=4).map(b"".join)
 KINDS = [
@@ -85,7 +85,7 @@ def test_a_range_partition_lies_between_its_bounds(case):
     rows, table, sort = case
     order = python_order(sort)
     cuts = sorted(range(len(rows))[:3], key=lambda row: order(rows[row]))
-    partitioner = Range(4, keys_to_arrow(order_keys(table, sort)).take(cuts))
+    partitioner = Range(4, order_keys(table, sort).to_arrow().take(cuts))
     bounds = [order(rows[cut]) for cut in cuts]
     expected = [bisect.bisect_right(bounds, order(row)) for row in rows]
     assert partitioner.assign(table, table.column_names, sort).tolist() == expected

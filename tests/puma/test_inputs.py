@@ -8,10 +8,10 @@ import re
 import pytest
 
 from patternmill import InputError, OptionError, OutputError
+from patternmill.data.strings.spans import as_bytes
 from patternmill.mapreduce import Block
 from patternmill.puma import parsing, run_job
 from patternmill.puma.centroids import read_model
-from patternmill.puma.strings.spans import as_bytes
 from tests.puma.samples import output_lines, write_files
 
 CLEAN = {

@@ -9,7 +9,7 @@ import pyarrow as pa
 from patternmill.data.arrays import single, to_arrow, to_numpy
 from patternmill.errors import EngineError
 from patternmill.mapreduce.job import Batches, Task
-from patternmill.mapreduce.keys import keys_to_arrow, order_keys
+from patternmill.mapreduce.keys import order_keys
 from patternmill.mapreduce.spill import Place, SpillFile, cannot_spill, disk_room, spill_folder
 from patternmill.mapreduce.tables import BLOCK_BYTES, drain, rebatched
 
@@ -23,7 +23,7 @@ def sort_on_disk(first: list[pa.Table], rest: Batches, sort: Sequence[str], task
     schema = first[0].schema
     row_bytes = sum(rows.nbytes for rows in first) // sum(map(len, first)) + 1
     tables = rebatched(itertools.chain(drain(first), rest))
-    keyed = ((keys_to_arrow(order_keys(rows, sort)), rows) for rows in tables)
+    keyed = ((order_keys(rows, sort).to_arrow(), rows) for rows in tables)
     if row_bytes < _WIDE_ROW_BYTES:
         return _sorted_by_duckdb(keyed, schema, BLOCK_BYTES // row_bytes, task)
     return rebatched(_sorted_by_reference(keyed, task))

@@ -6,21 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, Counts, Words, to_arrow, to_numpy
+from patternmill.data.strings.scan import LOOK_AHEAD
+from patternmill.data.strings.spans import Spans, equal
 from patternmill.errors import InputError
-from patternmill.mapreduce.keys import Keys, compare_keys, equality_keys, key_span, leading_word
+from patternmill.mapreduce.keys import equality_keys
 from patternmill.mapreduce.tables import drain, in_one_piece
-from patternmill.runtime.compiler import inline, kernel
+from patternmill.runtime.compiler import kernel
+from patternmill.runtime.intrinsics import prefetch
 
-_ODD = np.uint64(0x9E3779B97F4A7C15)
-_HALF = np.uint64(32)
 _LOW_HALF = np.uint64(2**32 - 1)
-
-
-def hash_keys(keys: Keys) -> Words:
-    """The same in every process."""
-    hashes = np.empty(keys.n_rows, np.uint64)
-    _hash_keys(keys, hashes)
-    return hashes
 
 
 def group_rows(rows: pa.Table, key: Sequence[str]) -> tuple[Counts, Counts]:
@@ -30,13 +24,12 @@ def group_rows(rows: pa.Table, key: Sequence[str]) -> tuple[Counts, Counts]:
     if len(rows) >= 2**32:
         raise InputError(f"A table to group may have {2**32 - 1:,} rows, not {len(rows):,}.")
     slots = np.zeros(1 << (len(rows) * 3 // 2).bit_length(), np.uint64)
-    return groups, firsts[: _group(keys, hash_keys(keys), slots, groups, firsts)]
+    return groups, firsts[: _group(keys, keys.hashes(), slots, groups, firsts)]
 
 
 def key_starts(rows: pa.Table, key: Sequence[str]) -> Counts:
     """Where each run of equal keys starts, and last the number of rows."""
-    starts = np.empty(len(rows) + 1, np.int64)
-    return starts[: _find_starts(equality_keys(rows, key), starts)]
+    return np.append(np.flatnonzero(equality_keys(rows, key).changes()), len(rows))
 
 
 def whole_groups(tables: Iterable[pa.Table], key: Sequence[str]) -> Iterator[pa.Table]:
@@ -83,31 +76,16 @@ def _add_up(values: Array, groups: Counts, sums: Array) -> None:
         sums[np.uint64(groups[row])] += values[row]
 
 
-@inline
-def _mix(state: np.uint64) -> np.uint64:
-    state = (state ^ (state >> _HALF)) * _ODD
-    return state ^ (state >> _HALF)
-
-
 @kernel
-def _hash_keys(keys: Keys, hashes: Words) -> None:
-    for row in range(keys.n_rows):
-        start, length = key_span(keys, row)
-        state = np.uint64(length) * _ODD
-        for step in range(0, length, 8):
-            state = _mix(state ^ leading_word(keys.data, start + step, length - step))
-        hashes[row] = _mix(state)
-
-
-@kernel
-def _group(keys: Keys, hashes: Words, slots: Words, groups: Counts, firsts: Counts) -> int:
+def _group(keys: Spans, hashes: Words, slots: Words, groups: Counts, firsts: Counts) -> int:
     """Open addressing. A slot holds the high half of a hash, and below it the key's first row plus one."""
     n_groups, mask = 0, np.uint64(len(slots) - 1)
-    for row in range(keys.n_rows):
+    for row in range(len(hashes)):
+        prefetch(slots, hashes[min(row + LOOK_AHEAD, len(hashes) - 1)] & mask)
         slot, tag = hashes[row] & mask, hashes[row] & ~_LOW_HALF
         while slots[slot]:
             first = np.int64(slots[slot] & _LOW_HALF) - 1
-            if slots[slot] & ~_LOW_HALF == tag and compare_keys(keys, row, keys, first) == 0:
+            if slots[slot] & ~_LOW_HALF == tag and equal(keys, row, first):
                 groups[row] = groups[np.uint64(first)]
                 break
             slot = (slot + np.uint64(1)) & mask
@@ -116,14 +94,3 @@ def _group(keys: Keys, hashes: Words, slots: Words, groups: Counts, firsts: Coun
             groups[row], firsts[n_groups] = n_groups, row
             n_groups += 1
     return n_groups
-
-
-@kernel
-def _find_starts(keys: Keys, starts: Counts) -> int:
-    found = 0
-    for row in range(keys.n_rows):
-        if row == 0 or compare_keys(keys, row, keys, row - 1) != 0:
-            starts[found] = row
-            found += 1
-    starts[found] = keys.n_rows
-    return found + 1

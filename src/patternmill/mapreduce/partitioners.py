@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Ids, to_numpy
+from patternmill.data.strings.spans import Spans, precedes
 from patternmill.errors import InputError
-from patternmill.mapreduce.grouping import hash_keys
-from patternmill.mapreduce.keys import Keys, compare_keys, equality_keys, key_column, order_keys, value_bytes
+from patternmill.mapreduce.keys import equality_keys, key_column, order_keys
 from patternmill.runtime.compiler import kernel
 
 
@@ -22,8 +22,11 @@ class Hash:
     needs_key: ClassVar[bool] = True
 
     def assign(self, rows: pa.Table, key: Sequence[str], sort: Sequence[str]) -> Ids:
-        hashes = hash_keys(equality_keys(rows, key))
-        return ((hashes >> 32) * np.uint64(self.partitions or 1) >> 32).astype(np.int32)
+        return hash_partitions(equality_keys(rows, key), self.partitions or 1)
+
+
+def hash_partitions(keys: Spans, partitions: int) -> Ids:
+    return ((keys.hashes() >> 32) * np.uint64(partitions) >> 32).astype(np.int32)
 
 
 @dataclass(frozen=True)
@@ -37,17 +40,17 @@ class Range:
     def assign(self, rows: pa.Table, key: Sequence[str], sort: Sequence[str]) -> Ids:
         homes = np.zeros(len(rows), np.int32)
         if self.bounds is not None:
-            _count_bounds_below(order_keys(rows, sort[: len(key)]), value_bytes(self.bounds), homes)
+            _count_bounds_below(order_keys(rows, sort[: len(key)]), Spans.from_arrow(self.bounds), homes)
         return homes
 
 
 @kernel
-def _count_bounds_below(keys: Keys, bounds: Keys, homes: Ids) -> None:
-    for row in range(keys.n_rows):
-        low, high = 0, bounds.n_rows
+def _count_bounds_below(keys: Spans, bounds: Spans, homes: Ids) -> None:
+    for row in range(len(homes)):
+        low, high = 0, len(bounds.starts)
         while low < high:
             middle = (low + high) >> 1
-            if compare_keys(keys, row, bounds, middle) < 0:
+            if precedes(keys, row, bounds, middle):
                 high = middle
             else:
                 low = middle + 1

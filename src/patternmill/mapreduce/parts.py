@@ -10,9 +10,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.fs as pafs
 
+from patternmill.data.strings.spans import Spans
 from patternmill.errors import OptionError, OutputError, check_choice
 from patternmill.mapreduce.files import locate
-from patternmill.mapreduce.keys import value_bytes
 
 ROWS_WRITTEN = "rows written"
 BYTES_WRITTEN = "bytes written"
@@ -127,7 +127,7 @@ class PartFiles:
 @contextlib.contextmanager
 def _writer(sink: Any, format: str, schema: pa.Schema) -> Iterator[Write]:
     if format == "bytes":
-        yield lambda rows: [sink.write(value_bytes(chunk).data) for chunk in rows.column(0).chunks]
+        yield lambda rows: [sink.write(Spans.from_arrow(chunk).data) for chunk in rows.column(0).chunks]
         return
     import pyarrow.parquet as pq
 

@@ -7,12 +7,12 @@ import pyarrow as pa
 
 from patternmill.data.arrays import to_arrow
 from patternmill.data.ragged import Ragged
+from patternmill.data.strings.sorting import sort_order
 from patternmill.errors import InputError
 from patternmill.mapreduce.disk_sort import sort_on_disk
 from patternmill.mapreduce.grouping import whole_groups
 from patternmill.mapreduce.job import Batches, Job, Task
 from patternmill.mapreduce.keys import order_keys
-from patternmill.mapreduce.sorting import sort_order
 from patternmill.mapreduce.tables import BLOCK_BYTES, drain, in_one_piece, slices
 
 # Grouping or sorting takes a copy of the rows, and this much more for each.

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Bytes, single, to_arrow, view_buffer
+from patternmill.data.strings.spans import Spans
 from patternmill.errors import InputError
 from patternmill.mapreduce.files import FileRange, Paths, cut, list_files, open_file
-from patternmill.mapreduce.keys import value_bytes
 from patternmill.mapreduce.tables import BLOCK_BYTES, from_bytes, slices, to_bytes
 from patternmill.runtime.options import check_whole
 
@@ -106,10 +106,10 @@ class TextFiles(_Files):
 def text_blocks(batches: Iterable[pa.Table]) -> Iterator[Block]:
     """The rows of `TextFiles`, as arrays of bytes."""
     for rows in batches:
-        text = value_bytes(single(rows["text"]))
+        text = Spans.from_arrow(single(rows["text"]))
         places = zip(rows["file"].to_pylist(), rows["position"].to_pylist(), strict=True)
         for row, (file, position) in enumerate(places):
-            yield Block(file, position, text.data[text.offsets[row] : text.offsets[row + 1]])
+            yield Block(file, position, text.data[text.starts[row] : text.ends[row]])
 
 
 @dataclass(frozen=True)

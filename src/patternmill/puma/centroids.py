@@ -9,12 +9,12 @@ import numpy as np
 
 from patternmill.data.arrays import Array, Bytes, Counts, Ids
 from patternmill.data.ragged import Ragged
+from patternmill.data.strings.printing import decimal, paste
+from patternmill.data.strings.spans import Spans
+from patternmill.data.strings.tally import ABSENT, Table
 from patternmill.errors import InputError
 from patternmill.mapreduce import Block, TextFiles, text_blocks
 from patternmill.puma.parsing import Movies, filled_lines_of, malformed, parse_movies
-from patternmill.puma.strings.printing import decimal, paste
-from patternmill.puma.strings.spans import Spans
-from patternmill.puma.strings.tally import ABSENT, Table
 from patternmill.runtime.compiler import kernel
 
 MODEL_FILE = "model"

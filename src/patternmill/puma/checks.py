@@ -14,13 +14,13 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, Counts, to_arrow, to_numpy
+from patternmill.data.strings.printing import decimal, paste, whole_numbers
+from patternmill.data.strings.spans import Spans, split
 from patternmill.errors import InputError
 from patternmill.mapreduce import Batches, Engine, Job, Numbers, PartFiles, Task, TextFiles, text_blocks
 from patternmill.puma.centroids import IDENTICAL, MODEL_FILE, Centroid
 from patternmill.puma.generators import Candidates, Generator, Graph, Ratings, Reviews, Text, distinct_pairs
 from patternmill.puma.parsing import lines_of
-from patternmill.puma.strings.printing import decimal, paste, whole_numbers
-from patternmill.puma.strings.spans import Spans, split
 
 Facts: TypeAlias = Iterator[tuple[Spans, Array | int]]
 

@@ -15,11 +15,11 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, Bytes, Counts, offsets_of
+from patternmill.data.strings.printing import as_text, decimal, paste
+from patternmill.data.strings.spans import Spans
 from patternmill.mapreduce import Batches, Job, Task
 from patternmill.puma.records import RECORD_BYTES, make_records
 from patternmill.puma.shuffle import TEXT, text_row
-from patternmill.puma.strings.printing import as_text, decimal, paste
-from patternmill.puma.strings.spans import Spans
 
 Drawn = TypeVar("Drawn")
 

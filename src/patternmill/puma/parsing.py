@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from patternmill.data.arrays import Bytes, Counts, Mask
+from patternmill.data.strings.printing import NOT_A_NUMBER, whole_numbers
+from patternmill.data.strings.scan import ByteSet, find
+from patternmill.data.strings.spans import LINE_ENDS, WHITE_SPACE, Spans, split
 from patternmill.errors import InputError
 from patternmill.mapreduce import Block, TextFiles, text_blocks
-from patternmill.puma.strings.printing import NOT_A_NUMBER, whole_numbers
-from patternmill.puma.strings.scan import ByteSet, find
-from patternmill.puma.strings.spans import LINE_ENDS, WHITE_SPACE, Spans, split
 from patternmill.runtime.compiler import inline, kernel
 
 _TAB, _SPACE, _OPEN, _CLOSE, _QUOTE, _COMMA, _COLON, _UNDERSCORE, _HASH, _ZERO = b'\t {}",:_#0'

@@ -8,7 +8,7 @@ times each, with fixed marks between them.
 import numpy as np
 
 from patternmill.data.arrays import Bytes, Words
-from patternmill.puma.strings.spans import as_bytes
+from patternmill.data.strings.spans import as_bytes
 from patternmill.runtime.compiler import inline, kernel
 
 RECORD_BYTES = 100

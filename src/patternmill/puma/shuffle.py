@@ -18,10 +18,11 @@ import pyarrow as pa
 
 from patternmill.data.arrays import Array, Bytes, Ids, single, to_arrow
 from patternmill.data.ragged import Ragged
+from patternmill.data.strings.printing import as_text, paste
+from patternmill.data.strings.sorting import least_rows, sort_order
+from patternmill.data.strings.spans import Spans, split, split_evenly
 from patternmill.mapreduce import Batches, ByColumn, Job, Task
-from patternmill.puma.strings.printing import as_text, paste
-from patternmill.puma.strings.sorting import least_rows, sort_order
-from patternmill.puma.strings.spans import Spans, split, split_evenly
+from patternmill.mapreduce.partitioners import hash_partitions
 
 #: It ends a line of input, so no key or value can hold it, whereas they may hold a tab.
 SEPARATOR = b"\r"
@@ -49,8 +50,7 @@ def text_row(text: Bytes) -> pa.Table:
 def texts(batches: Batches, task: Task) -> Iterator[Bytes]:
     """A mapper for the lines that an earlier round wrote."""
     for rows in batches:
-        cells = Spans.from_arrow(single(rows["text"]))
-        yield cells.data[cells.starts[0] : cells.ends[-1]]
+        yield Spans.from_arrow(single(rows["text"])).data
 
 
 def print_pairs(windows: Iterator[Spans], task: Task) -> Iterator[Bytes]:
@@ -67,8 +67,7 @@ def print_ranked_pairs(windows: Iterator[Spans], task: Task) -> Iterator[Bytes]:
 
 
 def by_key_hash(lines: Spans, reducers: int) -> Ids:
-    hashes = lines.partition(SEPARATOR)[0].hashes()
-    return ((hashes >> np.uint64(32)) * np.uint64(reducers) >> np.uint64(32)).astype(np.int32)
+    return hash_partitions(lines.partition(SEPARATOR)[0], reducers)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
+from patternmill.data.strings.spans import as_bytes
 from patternmill.errors import InputError, check_choice
 from patternmill.mapreduce import Engine, PartFiles
 from patternmill.mapreduce.files import locate
@@ -16,7 +17,6 @@ from patternmill.puma.centroids import model_text
 from patternmill.puma.generators import GENERATORS, Ratings
 from patternmill.puma.jobs.terasort import validate
 from patternmill.puma.shuffle import TEXT, text_row
-from patternmill.puma.strings.spans import as_bytes
 from patternmill.runtime.memory import parse_size
 from patternmill.runtime.options import check_whole
 

@@ -6,14 +6,15 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, list_array, list_parts, single, to_arrow, to_numpy
-from patternmill.mapreduce.keys import keys_to_arrow, order_keys, value_bytes
-from patternmill.mapreduce.sorting import sort_order
+from patternmill.data.strings.sorting import sort_order
+from patternmill.data.strings.spans import Spans
+from patternmill.mapreduce.keys import order_keys
 
 
 def joined_key(columns: Sequence[pa.Array]) -> pa.Array:
     """One key that orders by the first of these columns, then by the second, and so on."""
     names = list(map(str, range(len(columns))))
-    return keys_to_arrow(order_keys(pa.Table.from_arrays(columns, names), names))
+    return order_keys(pa.Table.from_arrays(columns, names), names).to_arrow()
 
 
 def narrowed(numbers: Array, most: int) -> pa.Array:
@@ -37,4 +38,4 @@ def ids_key(lists: pa.Array | pa.ChunkedArray, n_labels: int) -> pa.Array:
 
 def sort_positions(keys: Sequence[pa.Array]) -> pa.Array:
     """The rows of these runs of keys, taken end to end, in rising order."""
-    return to_arrow(sort_order(value_bytes(single(pa.chunked_array(keys)))))
+    return to_arrow(sort_order(Spans.from_arrow(single(pa.chunked_array(keys)))))

@@ -8,8 +8,8 @@ import pyarrow as pa
 from patternmill.data.arrays import Array, Counts, Ids, single, to_arrow
 from patternmill.data.query import Search
 from patternmill.data.ragged import Ragged
+from patternmill.data.strings.spans import Spans
 from patternmill.itemsets.result import Itemsets
-from patternmill.mapreduce.keys import Keys, keys_to_arrow, value_bytes
 
 
 def itemset_table(itemsets: Ragged, counts: Counts) -> pa.Table:
@@ -32,11 +32,11 @@ def as_ragged(level: Ids) -> Ragged:
 def to_blocks(values: Array, ends: Counts) -> pa.Array:
     """Cut an array into binary cells: an engine moves one cell far faster than its many values."""
     width = values.itemsize * math.prod(values.shape[1:])
-    return keys_to_arrow(Keys(values.reshape(-1).view(np.uint8), ends * width, 0, len(ends) - 1))
+    return Spans.packed(values.reshape(-1).view(np.uint8), ends * width).to_arrow()
 
 
 def from_blocks(cells: pa.ChunkedArray, dtype: type[np.generic]) -> tuple[Array, Counts]:
     """The values of all cells, end to end, and where each cell starts."""
-    blocks = value_bytes(single(cells))
+    blocks = Spans.from_arrow(single(cells))
     values = blocks.data.view(dtype)
-    return values if values.flags.aligned else values.copy(), blocks.offsets // values.itemsize
+    return values if values.flags.aligned else values.copy(), blocks.offsets() // values.itemsize

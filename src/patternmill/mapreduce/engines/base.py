@@ -14,14 +14,15 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import single, to_arrow
+from patternmill.data.strings.sorting import sort_order
+from patternmill.data.strings.spans import Spans
 from patternmill.errors import OptionError
 from patternmill.formats.scan import Scan
 from patternmill.mapreduce.dataset import Dataset
 from patternmill.mapreduce.job import MAIN, SHUFFLE, Batches, Job, Size, Task, TaskReport
-from patternmill.mapreduce.keys import keys_to_arrow, order_keys, value_bytes
+from patternmill.mapreduce.keys import order_keys
 from patternmill.mapreduce.partitioners import Hash, Range
 from patternmill.mapreduce.parts import BYTES_WRITTEN, ROWS_WRITTEN, PartFiles
-from patternmill.mapreduce.sorting import sort_order
 from patternmill.mapreduce.sources import Source, Split, TableSource
 from patternmill.mapreduce.tables import as_table, unless_empty
 from patternmill.runtime.options import check_whole
@@ -203,7 +204,7 @@ class Engine(ABC):
         datasets, _ = self._execute(plan._replace(job=job, into=None, fetch=True))
         keys = single(datasets[MAIN].collect()["key"])
         cuts = np.arange(1, partitions if len(keys) else 1) * len(keys) // partitions
-        return keys.take(to_arrow(sort_order(value_bytes(keys))[cuts]))
+        return keys.take(to_arrow(sort_order(Spans.from_arrow(keys))[cuts]))
 
 
 def _sample_keys(job: Job, stride: int, wanted: int, batches: Batches, task: Task) -> Iterator[pa.Table]:
@@ -219,7 +220,7 @@ def _sample_keys(job: Job, stride: int, wanted: int, batches: Batches, task: Tas
     for rows in (sample if job.map is None or sample is None else job.map(sample, task)) or ():
         if not isinstance(rows, tuple):
             chosen = thinned(as_table(rows), len(rows) // max(wanted, _SAMPLES_PER_PARTITION))
-            yield pa.Table.from_arrays([keys_to_arrow(order_keys(chosen, job.sort[: len(job.key)]))], ["key"])
+            yield pa.Table.from_arrays([order_keys(chosen, job.sort[: len(job.key)]).to_arrow()], ["key"])
 
 
 def _total_bytes(sources: Sequence[object]) -> int | None:

@@ -8,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, Bytes, Counts, single, to_arrow, to_numpy
+from patternmill.data.strings.printing import as_text, decimal, paste
+from patternmill.data.strings.sorting import least_rows
+from patternmill.data.strings.spans import Spans
 from patternmill.errors import InputError, notify
 from patternmill.mapreduce import Batches, Dataset, Emitted, Hash, Job, Task, text_blocks
 from patternmill.puma.centroids import IDENTICAL, MODEL_FILE, Centroid, Classifier, model_text, read_model
 from patternmill.puma.parsing import Movies, movies_of
 from patternmill.puma.run import Run
 from patternmill.puma.shuffle import SEPARATOR, SortedShuffle, print_pairs
-from patternmill.puma.strings.printing import as_text, decimal, paste
-from patternmill.puma.strings.sorting import least_rows
-from patternmill.puma.strings.spans import Spans
 from patternmill.runtime.options import check_number, check_whole
 
 _MEMBERS = pa.schema([("group", pa.int64()), ("similarity", pa.int64()), ("line", pa.large_binary())])

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from patternmill.data.arrays import Bytes, Counts
+from patternmill.data.strings.printing import as_text, decimal, whole_numbers
+from patternmill.data.strings.spans import Spans
+from patternmill.data.strings.tally import tally
 from patternmill.mapreduce import Task
 from patternmill.puma.shuffle import SEPARATOR, Mapper, Reducer, SortedShuffle
-from patternmill.puma.strings.printing import as_text, decimal, whole_numbers
-from patternmill.puma.strings.spans import Spans
-from patternmill.puma.strings.tally import tally
 
 _TABLE_BYTES = 256 << 20
 _KEYS_A_TEXT = 1 << 16

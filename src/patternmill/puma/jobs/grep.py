@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from patternmill.data.arrays import Bytes
+from patternmill.data.strings.printing import as_text, decimal, falling, paste
+from patternmill.data.strings.spans import LINE_ENDS, Spans, as_bytes, split
 from patternmill.errors import OptionError
 from patternmill.mapreduce import Batches, Block, Task, text_blocks
 from patternmill.puma.jobs.counting import count_lines, summing, totals
 from patternmill.puma.parsing import lines_of
 from patternmill.puma.run import Run
 from patternmill.puma.shuffle import SEPARATOR, SortedShuffle, texts
-from patternmill.puma.strings.printing import as_text, decimal, falling, paste
-from patternmill.puma.strings.spans import LINE_ENDS, Spans, as_bytes, split
 from patternmill.runtime.options import check_whole
 
 # Arrow has no call that lists all matches. So each is put between two bytes that no line holds.

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from patternmill.data.arrays import Bytes, Counts
+from patternmill.data.strings.printing import as_text, decimal
+from patternmill.data.strings.spans import Spans
 from patternmill.mapreduce import Batches, Task, text_blocks
 from patternmill.puma.jobs.counting import summing
 from patternmill.puma.parsing import Movies, movies_of
 from patternmill.puma.run import Run
 from patternmill.puma.shuffle import SEPARATOR
-from patternmill.puma.strings.printing import as_text, decimal
-from patternmill.puma.strings.spans import Spans
 
 _RATINGS = (b"1", b"2", b"3", b"4", b"5")
 _UPPER_EDGES = (b"1.5", b"2.0", b"2.5", b"3.0", b"3.5", b"4.0", b"4.5", b"5.0")

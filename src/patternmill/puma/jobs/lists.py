@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from patternmill.data.arrays import Bytes, Mask, offsets_of
+from patternmill.data.strings.printing import as_text, paste
+from patternmill.data.strings.scan import append
+from patternmill.data.strings.spans import Spans
 from patternmill.mapreduce import Batches, Task, text_blocks
 from patternmill.puma.parsing import edges_of, lists_of
 from patternmill.puma.run import Run
 from patternmill.puma.shuffle import SEPARATOR, SortedShuffle
-from patternmill.puma.strings.printing import as_text, paste
-from patternmill.puma.strings.scan import append
-from patternmill.puma.strings.spans import Spans
 from patternmill.runtime.compiler import inline, kernel
 
 _PAIRS_A_TEXT = 1 << 16

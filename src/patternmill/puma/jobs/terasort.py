@@ -9,15 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import Array, Bytes, Ids, Words, single, to_arrow, to_numpy, view_buffer
+from patternmill.data.arrays import Array, Bytes, Ids, Words, single, to_arrow, to_numpy
+from patternmill.data.strings.printing import paste
+from patternmill.data.strings.spans import Spans
 from patternmill.errors import InputError
 from patternmill.mapreduce import Batches, Engine, Job, RecordFiles, Task
 from patternmill.mapreduce.files import Paths
 from patternmill.puma.records import KEY_BYTES, RECORD_BYTES
 from patternmill.puma.run import Run
 from patternmill.puma.shuffle import SortedShuffle
-from patternmill.puma.strings.printing import paste
-from patternmill.puma.strings.spans import Spans
 from patternmill.runtime.compiler import kernel
 
 _SAMPLE_EVERY = 32
@@ -69,11 +69,7 @@ def _by_range(split_points: Words, records: Spans, reducers: int) -> Ids:
 
 
 def _read(batches: Batches, task: Task) -> Iterator[Bytes]:
-    for rows in batches:
-        records = single(rows["record"])
-        yield view_buffer(
-            records.buffers()[1], np.uint8, len(records) * RECORD_BYTES, records.offset * RECORD_BYTES
-        )
+    return (Spans.from_arrow(single(rows["record"])).data for rows in batches)
 
 
 def _write(windows: Iterator[Spans], task: Task) -> Iterator[Bytes]:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from patternmill.data.arrays import Bytes
+from patternmill.data.strings.printing import as_text, decimal, falling, paste
+from patternmill.data.strings.spans import Spans
 from patternmill.mapreduce import Batches, Block, Task, text_blocks
 from patternmill.puma.jobs.counting import count_lines, summing, tallied, totals
 from patternmill.puma.parsing import base_name, lines_of, sequence_counts_of, words_of
 from patternmill.puma.run import Run
 from patternmill.puma.shuffle import SEPARATOR, SortedShuffle, print_pairs, print_ranked_pairs, texts
-from patternmill.puma.strings.printing import as_text, decimal, falling, paste
-from patternmill.puma.strings.spans import Spans
 from patternmill.runtime.options import check_whole
 
 # Combining leaves about this part of a text's bytes to shuffle.

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Bytes, to_arrow, to_numpy
-from patternmill.mapreduce.keys import value_bytes
+from patternmill.data.strings.spans import Spans
 
 CHUNK_BYTES = 16 << 10
 COLUMNS = "partition int, channel int, task int, chunk long, last boolean, data binary"
@@ -56,9 +56,9 @@ def from_chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:
         if not len(batch):
             continue
         partitions, channels, lasts = (to_numpy(batch[name]) for name in ("partition", "channel", "last"))
-        cells, start = value_bytes(batch["data"]), 0
+        cells, start = Spans.from_arrow(batch["data"]), 0
         for row in np.flatnonzero(lasts).tolist():
-            end = cells.offsets[row + 1]
+            end = cells.ends[row]
             content = np.concatenate([*pieces, cells.data[start:end]])
             yield Message(int(partitions[row]), int(channels[row]), pa.py_buffer(content))
             pieces, start = [], end

@@ -3,9 +3,10 @@
 import numpy as np
 
 from patternmill.data.arrays import Array, Bytes, Counts
-from patternmill.puma.strings.scan import LOOK_AHEAD, append, prefetch
-from patternmill.puma.strings.spans import Spans
+from patternmill.data.strings.scan import LOOK_AHEAD, append
+from patternmill.data.strings.spans import Spans
 from patternmill.runtime.compiler import kernel
+from patternmill.runtime.intrinsics import prefetch
 
 NOT_A_NUMBER = -1
 _MOST_DIGITS = 18

@@ -9,13 +9,16 @@ import numpy as np
 
 from patternmill.data.arrays import Counts, Ids, Words
 from patternmill.data.ragged import Ragged
-from patternmill.puma.strings.scan import LOOK_AHEAD, prefetch, reverse_bytes, shared_length, word_at
-from patternmill.puma.strings.spans import Spans
+from patternmill.data.strings.scan import LOOK_AHEAD, leading_word, reverse_bytes, shared_length
+from patternmill.data.strings.spans import Spans, precedes
+from patternmill.errors import InputError
 from patternmill.runtime.compiler import inline, kernel
+from patternmill.runtime.intrinsics import prefetch
 
 # The columns of a table of ties.
 _FIRST, _SIZE, _DEPTH = range(3)
 _TIES_A_STEP = 2**10
+_MOST_ROWS = 2**31 - 1
 # How many of the packed bytes are the string's own, which sets "a" before "a\0".
 _LENGTH_BITS = 3
 
@@ -23,8 +26,11 @@ _LENGTH_BITS = 3
 def sort_order(strings: Spans, groups: Ragged | None = None, tolerance: int = 1) -> Ids:
     """The rows in unsigned byte order; with `groups` of rows, each group in turn and sorted apart.
 
-    Ties of up to `tolerance` rows are left unsorted, so a row ends less than that far from its place.
+    Equal strings keep their order. Ties of up to `tolerance` rows are left unsorted, so a row ends less than
+    that far from its place.
     """
+    if strings.size > _MOST_ROWS:
+        raise InputError(f"At most {_MOST_ROWS:,} rows can be sorted in memory, not {strings.size:,}.")
     if groups is None:
         groups = Ragged(np.array([0, strings.size], np.int64), np.arange(strings.size, dtype=np.int32))
     order = groups.values.copy()
@@ -101,7 +107,7 @@ def _pack(strings: Spans, order: Ids, ties: Counts, tie_bits: int, codes: Words,
             row = rows[np.uint64(at)] = order[np.uint64(first + place)]
             start = strings.starts[np.uint32(row)] + depth
             length = min(strings.ends[np.uint32(row)] - start, width)
-            text = reverse_bytes(word_at(strings.data, start, start + length)) >> np.uint64(tie_bits)
+            text = reverse_bytes(leading_word(strings.data, start, start + length)) >> np.uint64(tie_bits)
             codes[np.uint64(at)] = text | np.uint64(tie << 64 - tie_bits | length << place_bits | place)
             at += 1
 
@@ -135,14 +141,7 @@ def _unpack(
 
 @kernel
 def _find_least(strings: Spans, bounds: Counts, least: Counts) -> None:
-    data, starts, ends = strings
     for stretch in range(len(least)):
-        best = least[stretch]
         for row in range(bounds[stretch] + 1, bounds[stretch + 1]):
-            length, best_length = ends[row] - starts[row], ends[best] - starts[best]
-            same = shared_length(data, starts[row], data, starts[best], min(length, best_length))
-            if same < best_length and (
-                same == length or data[starts[row] + same] < data[starts[best] + same]
-            ):
-                best = row
-        least[stretch] = best
+            if precedes(strings, row, strings, least[stretch]):
+                least[stretch] = row

@@ -7,22 +7,27 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, Bytes, Counts, Mask, Words, offsets_of, view_buffer
-from patternmill.puma.strings.scan import (
+from patternmill.data.strings.scan import (
     LOOK_AHEAD,
     WINDOW,
     ByteSet,
     find,
+    leading_word,
     match_window,
-    prefetch,
     shared_length,
-    word_at,
 )
 from patternmill.runtime.compiler import inline, kernel
-from patternmill.runtime.intrinsics import lowest_bit, popcount
+from patternmill.runtime.intrinsics import lowest_bit, popcount, prefetch
 
 LINE_ENDS: ByteSet = ((10, 10), (13, 13))
 WHITE_SPACE: ByteSet = ((9, 13), (32, 32))
 
+_OFFSET_TYPES = {
+    pa.string(): np.int32,
+    pa.binary(): np.int32,
+    pa.large_string(): np.int64,
+    pa.large_binary(): np.int64,
+}
 _SPACE, _TAB = b" \t"
 _SCRAMBLER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -51,20 +56,31 @@ class Spans(NamedTuple):
 
     @classmethod
     def from_arrow(cls, column: pa.Array) -> "Spans":
-        column = column.cast(pa.large_binary()) if column.type != pa.large_binary() else column
-        _, offsets, data = column.buffers()
-        bounds = view_buffer(offsets, np.int64, len(column) + 1, column.offset)
-        return cls.packed(view_buffer(data, np.uint8, int(bounds[-1])), bounds)
+        """Text, bytes or values of fixed width, as they lie in memory. They fill `data` exactly."""
+        kind, buffers = column.type, column.buffers()
+        if kind not in _OFFSET_TYPES:
+            width = kind.byte_width
+            data = view_buffer(buffers[1], np.uint8, len(column) * width, column.offset * width)
+            return cls.packed(data, np.arange(len(column) + 1, dtype=np.int64) * width)
+        if not len(column):
+            return cls.packed(as_bytes(b""), np.zeros(1, np.int64))
+        bounds = view_buffer(buffers[1], _OFFSET_TYPES[kind], len(column) + 1, column.offset)
+        first, last = int(bounds[0]), int(bounds[-1])
+        bounds = (bounds - first if first else bounds).astype(np.int64, copy=False)
+        return cls.packed(view_buffer(buffers[2], np.uint8, last - first, first), bounds)
 
     def to_arrow(self, kind: pa.DataType | None = None) -> pa.Array:
         """Only for strings that lie end to end, as `packed` and `paste` leave them."""
-        offsets = np.append(self.starts, self.ends[-1] if self.size else 0)
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.data)]
+        buffers = [None, pa.py_buffer(self.offsets()), pa.py_buffer(self.data)]
         return pa.Array.from_buffers(kind or pa.large_binary(), self.size, buffers)
 
     @property
     def size(self) -> int:
         return len(self.starts)
+
+    def offsets(self) -> Counts:
+        """Where each of the strings that lie end to end starts, and last where they end."""
+        return np.append(self.starts, self.ends[-1] if self.size else 0)
 
     def lengths(self) -> Counts:
         return self.ends - self.starts
@@ -177,16 +193,31 @@ def _strip(spans: Spans) -> None:
             ends[row] -= 1
 
 
+@inline
+def equal(spans: Spans, row: int, other: int) -> bool:
+    start, other_start = spans.starts[np.uint64(row)], spans.starts[np.uint64(other)]
+    length = spans.ends[np.uint64(row)] - start
+    if length != spans.ends[np.uint64(other)] - other_start:
+        return False
+    return bool(shared_length(spans.data, start, spans.data, other_start, length) == length)
+
+
+@inline
+def precedes(spans: Spans, row: int, others: Spans, other: int) -> bool:
+    """Whether a string is below another one, in unsigned byte order."""
+    start, other_start = spans.starts[np.uint64(row)], others.starts[np.uint64(other)]
+    length, other_length = spans.ends[np.uint64(row)] - start, others.ends[np.uint64(other)] - other_start
+    same = shared_length(spans.data, start, others.data, other_start, min(length, other_length))
+    if same == min(length, other_length):
+        return bool(length < other_length)
+    return bool(spans.data[np.uint64(start + same)] < others.data[np.uint64(other_start + same)])
+
+
 @kernel
 def _compare_neighbours(spans: Spans, changed: Mask) -> None:
-    data, starts, ends = spans
     for row in range(1, len(changed)):
-        prefetch(data, starts[min(row + LOOK_AHEAD, len(changed) - 1)])
-        length = ends[row] - starts[row]
-        changed[row] = (
-            length != ends[row - 1] - starts[row - 1]
-            or shared_length(data, starts[row], data, starts[row - 1], length) < length
-        )
+        prefetch(spans.data, spans.starts[min(row + LOOK_AHEAD, len(changed) - 1)])
+        changed[row] = not equal(spans, row, row - 1)
 
 
 @inline
@@ -202,7 +233,7 @@ def _hash_all(spans: Spans, hashed: Words) -> None:
         start, end = spans.starts[row], spans.ends[row]
         state = np.uint64(end - start) * _SCRAMBLER
         while start < end:
-            state = _scramble(state ^ word_at(spans.data, start, end))
-            state = _scramble(state ^ word_at(spans.data, start + 8, end))
+            state = _scramble(state ^ leading_word(spans.data, start, end))
+            state = _scramble(state ^ leading_word(spans.data, start + 8, end))
             start += 16
         hashed[row] = state

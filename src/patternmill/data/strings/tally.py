@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from patternmill.data.arrays import Bytes, Counts, Ids, Words
-from patternmill.puma.strings.scan import LOOK_AHEAD, append, prefetch, shared_length, word_at
-from patternmill.puma.strings.spans import Spans
+from patternmill.data.strings.scan import LOOK_AHEAD, append, leading_word, shared_length
+from patternmill.data.strings.spans import Spans
 from patternmill.runtime.compiler import inline, kernel
+from patternmill.runtime.intrinsics import prefetch
 
 ABSENT = -1
 
@@ -83,8 +84,8 @@ def _probe(table: Table, keys: Spans, row: int, hashed: np.uint64) -> tuple[int,
     """The slot that holds this key, or the free one where it belongs, and the slot's first two words."""
     start, end = keys.starts[row], keys.ends[row]
     length = end - start
-    head = word_at(keys.data, start, end) if length <= _SHORT else hashed
-    tail = word_at(keys.data, start + 8, min(end, start + _SHORT))
+    head = leading_word(keys.data, start, end) if length <= _SHORT else hashed
+    tail = leading_word(keys.data, start + 8, min(end, start + _SHORT))
     tail |= np.uint64(min(length, _SHORT + 1)) << np.uint64(56)
     slot = _home(table, hashed)
     while table.slots[np.uint64(slot + _COUNT)]:

@@ -80,25 +80,12 @@ def _copy_window(typing_context: Any, target: Any, at: Any, source: Any, start: 
 
 
 @intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Start loading array[index] into the cache. Any index is harmless."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, array, *args)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
-
-    return types.void(array, types.int64), generate
-
-
-@intrinsic
 def reverse_bytes(typing_context: Any, word: Any) -> Any:
     return types.uint64(types.uint64), lambda context, builder, signature, args: builder.bswap(args[0])
 
 
 @inline
-def word_at(data: Bytes, start: int, end: int) -> np.uint64:
+def leading_word(data: Bytes, start: int, end: int) -> np.uint64:
     """The first eight bytes of data[start:end], the first one lowest, filled up with zeros."""
     length = max(min(end - start, 8), 0)
     if start + 8 > len(data):
@@ -149,8 +136,8 @@ def shared_length(first: Bytes, first_start: int, second: Bytes, second_start: i
     """How many of the `limit` bytes from each start agree before the first that does not."""
     done = 0
     while done < limit:
-        first_word = word_at(first, first_start + done, first_start + limit)
-        difference = first_word ^ word_at(second, second_start + done, second_start + limit)
+        first_word = leading_word(first, first_start + done, first_start + limit)
+        difference = first_word ^ leading_word(second, second_start + done, second_start + limit)
         if difference:
             return done + (int(lowest_bit(difference)) >> 3)
         done += 8

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from patternmill.data.ragged import Ragged
-from patternmill.puma.strings.printing import NOT_A_NUMBER, decimal, falling, paste, whole_numbers
-from patternmill.puma.strings.sorting import least_rows, sort_order
-from patternmill.puma.strings.spans import LINE_ENDS, WHITE_SPACE, Spans, as_bytes, split
-from patternmill.puma.strings.tally import ABSENT, Table, tally
+from patternmill.data.strings.printing import NOT_A_NUMBER, decimal, falling, paste, whole_numbers
+from patternmill.data.strings.sorting import least_rows, sort_order
+from patternmill.data.strings.spans import LINE_ENDS, WHITE_SPACE, Spans, as_bytes, split
+from patternmill.data.strings.tally import ABSENT, Table, tally
 
 PIECES = [b"a", b"b", b"\0", b"\xff", b" ", b"\t", b"\n", b"\r", b"|", b"7", b"a" * 7, b"a" * 31]
 strings = st.lists(st.sampled_from(PIECES), max_size=8).map(b"".join)
