@@ -15,7 +15,7 @@ from patternmill.runtime.work import Work
 @pytest.fixture(scope="module")
 def in_memory():
     choose = random.Random(0)
-    return pm.mine_itemsets([choose.sample("abcdefghijk", 6) for _ in range(40)], min_count=2)
+    return pm.mine_itemsets([choose.sample("abcdefghijk", 6) for _ in range(60)], min_count=2)
 
 
 def moved_to(engine, result):

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 
 from patternmill.errors import InputError
+from patternmill.formats.paths import resolve, shown
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -26,6 +27,9 @@ class File(NamedTuple):
     def codec(self) -> str | None:
         return _CODECS.get(Path(self.path).suffix.lower())
 
+    def changed(self) -> InputError:
+        return InputError(f"{shown(self.path)} changed while the job was reading it. Run the job again.")
+
 
 class FileRange(NamedTuple):
     file: File
@@ -35,23 +39,20 @@ class FileRange(NamedTuple):
 
 def locate(path: str | os.PathLike[str]) -> tuple[pafs.FileSystem, str]:
     """The file system of a path or URI, and the path within it."""
-    name = os.fspath(path)
-    if "://" not in name:
-        return pafs.LocalFileSystem(), Path(name).expanduser().absolute().as_posix()
-    if name.startswith("hdfs://"):
-        from patternmill.formats.hdfs import open_hdfs
+    system, inner = resolve(os.fspath(path))
+    return (pafs.LocalFileSystem(), Path(inner).absolute().as_posix()) if system is None else (system, inner)
 
-        return open_hdfs(name)
+
+def open_file(file: File) -> pa.NativeFile:
+    system, inner = locate(file.path)
     try:
-        system, inner = pafs.FileSystem.from_uri(name)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"Cannot reach {name}: {error}") from error
-    return system, inner
-
-
-def open_file(path: str) -> pa.NativeFile:
-    system, inner = locate(path)
-    return system.open_input_file(inner)
+        opened = system.open_input_file(inner)
+    except OSError as error:
+        raise InputError(f"Cannot read {shown(file.path)}: {error}") from error
+    if opened.size() != file.size:
+        opened.close()
+        raise file.changed()
+    return opened
 
 
 def list_files(paths: Paths) -> list[File]:
@@ -62,7 +63,8 @@ def list_files(paths: Paths) -> list[File]:
 
 def _files_of(name: str) -> list[File]:
     system, inner = locate(name)
-    prefix = name.rstrip("/").removesuffix(inner.rstrip("/")) if "://" in name else ""
+    local = isinstance(system, pafs.LocalFileSystem)
+    prefix = "" if local else name.rstrip("/").removesuffix(inner.rstrip("/"))
     found = system.get_file_info(inner)
     if found.type == pafs.FileType.File:
         return [File(prefix + found.path, found.size)]

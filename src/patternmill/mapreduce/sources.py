@@ -121,7 +121,7 @@ class TextSplit:
 
     def read(self) -> Iterator[pa.Table]:
         for file, start, end in self.ranges:
-            with open_file(file.path) as raw:
+            with open_file(file) as raw:
                 if file.codec:
                     blocks = read_lines(pa.CompressedInputStream(raw, file.codec), None, self.block_bytes)
                 else:
@@ -134,6 +134,8 @@ class TextSplit:
                         start += len(block)
                 except OSError as error:
                     raise InputError(f"Cannot read {file.path} past byte {start}: {error}") from error
+                if not file.codec and start < end:
+                    raise file.changed()
 
 
 def _line_start(file: pa.NativeFile, position: int, size: int) -> int:
@@ -214,10 +216,12 @@ class RecordSplit:
     def read(self) -> Iterator[pa.Table]:
         step = max(BLOCK_BYTES // self.width, 1) * self.width
         for file, start, end in self.ranges:
-            with open_file(file.path) as raw:
+            with open_file(file) as raw:
                 raw.seek(start)
                 for position in range(start, end, step):
-                    data = raw.read_buffer(min(step, end - position))
+                    data = raw.read_buffer(wanted := min(step, end - position))
+                    if len(data) < wanted:
+                        raise file.changed()
                     records = pa.Array.from_buffers(
                         pa.binary(self.width), len(data) // self.width, [None, data]
                     )
@@ -245,7 +249,7 @@ class ParquetSplit:
 
         for file, start, end in self.ranges:
             try:
-                with open_file(file.path) as raw:
+                with open_file(file) as raw:
                     reader = pq.ParquetFile(raw)
                     if missing := set(self.columns or ()) - set(reader.schema_arrow.names):
                         raise InputError(f"{file.path} has no column {min(missing)!r}.")

@@ -11,6 +11,8 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
+from patternmill.mapreduce.engines.spark.actions import awaited
+
 _ADAPTIVE = "spark.sql.adaptive.enabled"
 #: Spark plans each job in time that grows with this. Past it, the plan is cut.
 _MOST_STAGES = 64
@@ -60,7 +62,7 @@ def _checkpointed(frame: Any) -> Any:
     """The rows without their plan. Only a checkpoint folder lets them outlast their executor."""
     reliable = frame.sparkSession.conf.get("spark.checkpoint.dir", None) is not None
     with contextlib.suppress(NotImplementedError):  # Connect 3.5 has neither
-        return frame.checkpoint() if reliable else frame.localCheckpoint()
+        return awaited(frame.sparkSession, frame.checkpoint if reliable else frame.localCheckpoint)
     return None
 
 

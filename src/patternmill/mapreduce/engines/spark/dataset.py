@@ -9,9 +9,9 @@ import pyarrow as pa
 from patternmill.errors import EngineError
 from patternmill.mapreduce.dataset import Dataset
 from patternmill.mapreduce.engines.base import Engine
+from patternmill.mapreduce.engines.spark.actions import awaited
 from patternmill.mapreduce.engines.spark.caching import Held
 from patternmill.mapreduce.engines.spark.chunks import CHUNK_BYTES, Message, from_rows
-from patternmill.mapreduce.engines.spark.session import explained
 from patternmill.mapreduce.engines.spark.worker import verified
 from patternmill.mapreduce.job import Batches, Size
 from patternmill.mapreduce.tables import from_bytes
@@ -21,8 +21,7 @@ _FETCH_BYTES = 64 << 20
 
 def collected(frame: Any) -> list[Any]:
     """The chunks of a frame, in order."""
-    with explained():
-        return sorted(frame.collect(), key=lambda row: row[:4])
+    return sorted(awaited(frame.sparkSession, frame.collect), key=lambda row: row[:4])
 
 
 class SparkDataset(Dataset):

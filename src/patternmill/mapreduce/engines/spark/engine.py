@@ -13,12 +13,13 @@ from patternmill.mapreduce.dataset import Dataset
 from patternmill.mapreduce.engines.base import Engine, Plan
 from patternmill.mapreduce.engines.choice import is_spark_frame
 from patternmill.mapreduce.engines.spark import worker
+from patternmill.mapreduce.engines.spark.actions import explained
 from patternmill.mapreduce.engines.spark.caching import Held
 from patternmill.mapreduce.engines.spark.chunks import COLUMNS, RECEIPTS, SHUFFLED, Message, from_rows
 from patternmill.mapreduce.engines.spark.dataset import SparkDataset, collected
 from patternmill.mapreduce.engines.spark.frames import spark_schemas, write_frame
 from patternmill.mapreduce.engines.spark.placement import gathered
-from patternmill.mapreduce.engines.spark.session import Link, explained, find_session
+from patternmill.mapreduce.engines.spark.session import Link, find_session
 from patternmill.mapreduce.job import MAIN, Job, TaskReport
 from patternmill.mapreduce.parts import PartFiles
 from patternmill.mapreduce.tasks import sizes_of

@@ -5,7 +5,7 @@ from typing import Any
 import pyarrow as pa
 
 from patternmill.errors import EngineError, OutputError
-from patternmill.mapreduce.engines.spark.session import explained
+from patternmill.mapreduce.engines.spark.actions import awaited
 from patternmill.mapreduce.parts import PartFiles
 
 _MARK_SUCCESS = "mapreduce.fileoutputcommitter.marksuccessfuljobs"
@@ -36,14 +36,17 @@ def _plain(kind: pa.DataType) -> pa.DataType:
 def write_frame(frame: Any, into: PartFiles) -> None:
     """Parquet through Spark's own writer, with _SUCCESS only after the extras."""
     folder = str(into.folder).rstrip("/")
+
+    def write() -> None:
+        frame.write.mode("errorifexists").option(_MARK_SUCCESS, not into.extras).parquet(folder)
+        for name, content in into.extras.items():
+            cell = frame.sparkSession.createDataFrame([(bytearray(content),)], "content binary")
+            cell.coalesce(1).write.parquet(f"{folder}/{name}")
+        if into.extras:
+            frame.limit(0).write.mode("append").option(_MARK_SUCCESS, True).parquet(folder)
+
     try:
-        with explained():
-            frame.write.mode("errorifexists").option(_MARK_SUCCESS, not into.extras).parquet(folder)
-            for name, content in into.extras.items():
-                cell = frame.sparkSession.createDataFrame([(bytearray(content),)], "content binary")
-                cell.coalesce(1).write.parquet(f"{folder}/{name}")
-            if into.extras:
-                frame.limit(0).write.mode("append").option(_MARK_SUCCESS, True).parquet(folder)
+        awaited(frame.sparkSession, write)
     except EngineError as error:
         if "PATH_ALREADY_EXISTS" in str(error):
             raise into.exists_already() from None

@@ -1,25 +1,22 @@
-"""The driver's side of a SparkSession: finding one, sending code and data through it, and its errors."""
+"""The driver's side of a SparkSession: finding one, and sending code and data through it."""
 
-import base64
 import contextlib
 import functools
 import hashlib
 import os
-import re
-import secrets
 import shutil
 import sys
 import tempfile
 import uuid
 import weakref
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
 from patternmill.errors import EngineError
 from patternmill.mapreduce.engines.spark import start
-from patternmill.mapreduce.shipping import package_zip, unpack_error
+from patternmill.mapreduce.engines.spark.actions import TOKEN, explained, gist, is_connect
+from patternmill.mapreduce.shipping import package_zip
 from patternmill.mapreduce.tasks import pack
 from patternmill.runtime.work import Work
 
@@ -28,9 +25,6 @@ _CONFIGURED = ("SPARK_REMOTE", "SPARK_HOME", "SPARK_CONF_DIR", "PYSPARK_GATEWAY_
 _LEAST_HEAP, _MOST_HEAP = 1 << 30, 8 << 30
 # Connect sends a closure again with every plan that descends from it.
 _MOST_INLINE_BYTES = 64 << 10
-_MOST_MESSAGE_LINES = 12
-# Only what carries this secret is unpickled, never data that an error happens to quote.
-_TOKEN = secrets.token_hex(12)
 
 
 def find_session(work: Work) -> Any:
@@ -60,7 +54,7 @@ def find_session(work: Work) -> Any:
     try:
         return SparkSession.builder.config(map=settings).getOrCreate()
     except Exception as error:
-        raise EngineError(f"Spark did not start: {_gist(error)}") from error
+        raise EngineError(f"Spark did not start: {gist(error)}") from error
 
 
 class Link:
@@ -73,7 +67,7 @@ class Link:
 
         cloudpickle.register_pickle_by_value(start)  # type: ignore[no-untyped-call]
         self._session = weakref.proxy(session)
-        self._connect = ".connect." in type(session).__module__
+        self._connect = is_connect(session)
         self._artifacts: set[str] = set()
         self._version = hashlib.sha256(package_zip()).hexdigest()[:16]
         self._package = self._sent(package_zip())
@@ -95,7 +89,7 @@ class Link:
         return int(self._session.range(1 << 16).selectExpr("max(spark_partition_id()) + 1").first()[0])
 
     def map_in_arrow(self, frame: Any, work: Callable[[Iterator[Any]], Iterator[Any]], schema: Any) -> Any:
-        task = functools.partial(start.run_task, _TOKEN, self._version, self._package, self._sent(pack(work)))
+        task = functools.partial(start.run_task, TOKEN, self._version, self._package, self._sent(pack(work)))
         # Spark answers a plan that equals a cached one from the cache, though the files may have changed.
         return frame.mapInArrow(_unique(task, uuid.uuid4().hex), schema)
 
@@ -119,35 +113,3 @@ def _unique(task: Any, mark: str) -> Any:
         return task(batches)
 
     return patternmill_task
-
-
-@contextlib.contextmanager
-def explained() -> Iterator[None]:
-    """Raise a failed task's own error in place of Spark's, and Spark's own troubles as EngineError."""
-    try:
-        yield
-    except Exception as error:
-        if type(error).__module__.partition(".")[0] not in ("pyspark", "py4j", "grpc"):
-            raise
-        if (own := _task_error(str(error))) is None:
-            raise EngineError(f"Spark failed: {_gist(error)}") from error
-        if isinstance(own, ModuleNotFoundError):
-            raise EngineError(
-                f"Spark's executors lack {own.name}. Install that in their Python environment, or send them "
-                "one with spark.archives."
-            ) from None
-        raise own from None
-
-
-def _task_error(text: str) -> BaseException | None:
-    if found := re.search(rf"<{_TOKEN}:([\w+/=]+)>", text):
-        with contextlib.suppress(Exception):  # its class may exist only where it was raised
-            return unpack_error(zlib.decompress(base64.b64decode(found[1])))
-    return None
-
-
-def _gist(error: Exception) -> str:
-    """A message without its Java stack."""
-    lines = re.sub(rf"<{_TOKEN}:.*", "", str(error)).splitlines()
-    kept = [line for line in lines if line.strip() and not re.match(r"\s+(at |\.\.\. \d+ more)", line)]
-    return "\n".join(list(dict.fromkeys(kept))[:_MOST_MESSAGE_LINES])
