@@ -86,7 +86,7 @@ def _blank_result(footer: bytes) -> Result:
     except (LookupError, TypeError, ValueError, OSError, pa.ArrowException, PatternmillError) as error:
         raise _Damaged(f"its description cannot be read ({error})") from None
     raise InputError(
-        f"This result has format version {version}, past the {FORMAT_VERSION} known here. Upgrade patternmill."
+        f"The file has format version {version}, past the {FORMAT_VERSION} of this patternmill. Upgrade it."
     )
 
 

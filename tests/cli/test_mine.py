@@ -97,6 +97,14 @@ def test_a_terminal_gets_a_table_in_which_labels_are_only_text():
     ]
 
 
+def test_a_terminal_gets_the_best_rows_and_is_told_of_the_rest():
+    command = f"itemsets {ORDERS} --min-support 1% --quiet"
+    short, whole = (run(f"{command} {more}", terminal=True).out for more in ("", "--output-format table"))
+    assert len(whole.splitlines()) == 2 + 340
+    assert list(map(str.split, short.splitlines()[2:-1])) == list(map(str.split, whole.splitlines()[2:102]))
+    assert short.splitlines()[-1].startswith("… and 240 more.")
+
+
 def test_an_empty_result_keeps_its_columns():
     outcome = run(f"rules {ORDERS} --min-support 90%")
     assert (outcome.code, outcome.out) == (0, "antecedent,consequent,count,support,confidence,lift\n")

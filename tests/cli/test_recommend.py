@@ -28,6 +28,7 @@ def test_a_misspelt_item_is_pointed_out(saved_rules):
     outcome = run("recommend rules.parquet teaa bun")
     assert [row["item"] for row in outcome.rows] == ["tea"]
     assert "Did you mean 'tea'?" in outcome.err
+    assert "not commas" in run("recommend rules.parquet tea,bun").err
 
 
 def test_items_that_are_numbers():

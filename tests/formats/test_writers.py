@@ -138,7 +138,7 @@ def test_replacing_keeps_links_and_permissions(awkward, saved, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["x.pdf", "x", "x.xls", "x.parquet.gz", "x.csv.zip", "missing/x.csv", "folder.csv"]
+    "name", ["x.pdf", "x", "x.xls", "x.json", "x.parquet.gz", "x.csv.zip", "missing/x.csv", "folder.csv"]
 )
 def test_targets_that_are_refused_early(tmp_path, name):
     (tmp_path / "folder.csv").mkdir()

@@ -31,10 +31,10 @@ log_instead = OptionGroup("log_reading", "Event logs", *_log_columns, *_log_time
 spelling = OptionGroup(
     "reading",
     "Input",
-    option("--item-separator", "TEXT", "What parts several items in one cell."),
+    option("--item-separator", "TEXT", "What separates several items in one cell."),
     option("--ignore-case", None, "Merge items that differ only in case."),
     option("--format", "NAME", "csv, tsv, parquet, jsonl, xlsx, dat or spmf. Default: by extension."),
-    option("--separator", "CHAR", "What parts the cells of a row, such as ';' or tab."),
+    option("--separator", "CHAR", "What separates the cells of a row, such as ';' or tab."),
     option("--decimal", "CHAR", "The decimal mark: '.' or ','."),
     option("--encoding", "NAME", "The encoding of the text, such as cp1252."),
     option("--skip-rows", "N", "The rows above the header to skip.", type=int),
@@ -95,7 +95,7 @@ destination = OptionGroup(
     "writing",
     "Output",
     option("-o --output", "FILE", "Write a .csv, .tsv, .parquet, .jsonl, .xlsx or .spmf file."),
-    option("--output-format", "NAME", "One of those, or table. Default: table on a terminal, csv in a pipe."),
+    option("--output-format", "NAME", "One of those, or table. Default: csv, or on a terminal 100 rows."),
 )
 order = OptionGroup(
     "writing",

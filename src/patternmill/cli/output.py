@@ -12,7 +12,7 @@ import pyarrow as pa
 from patternmill.cli.job import Job
 from patternmill.errors import OptionError, check_choice
 from patternmill.formats.paths import is_mongodb, shown
-from patternmill.formats.writers import check_output
+from patternmill.formats.writers import WRITTEN_FORMATS, check_output
 from patternmill.mapreduce.tables import empty_table
 from patternmill.results.base import Result
 from patternmill.results.display import cells_of, option_text, options_in_force, table_lines, terminal_width
@@ -23,6 +23,9 @@ from patternmill.runtime.wording import counted
 
 if TYPE_CHECKING:
     from patternmill.rules.recommendations import Recommendations
+
+# More would scroll the best rows off the screen.
+_TERMINAL_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Output:
     def __post_init__(self) -> None:
         if self.stream and self.sort:
             raise OptionError("--stream writes rows as they are found, so it cannot --sort them.")
+        if self.output_format is not None:
+            check_choice("output format", self.output_format, (*WRITTEN_FORMATS, "table"))
         if self.to_file and self.output_format == "table":
             raise OptionError("A table is for standard output. To keep one, redirect it with >.")
         if self.output_format in ("parquet", "xlsx") and not self.to_file and sys.stdout.isatty():
@@ -70,14 +75,20 @@ class Output:
     def write_sorted(self, result: Result, *by: str) -> None:
         """`by` comes after the measures of --sort, and before the canonical order."""
         self.write(self.job.work().run(lambda: result.sort(*self.sort, *by), "Sorting"))
+        if not len(result):
+            self.job.tell("Lower thresholds find more. --top-k in place of a support finds the commonest.")
 
-    def write(self, result: Result) -> None:
+    def write(self, result: Result, what: str | None = None) -> None:
+        """`what` is what the rows are, for the last line."""
         count = len(result)
         if not self.as_table:
             self._save(result)
         elif count:
-            print_lines(table_lines(result, cells_of(result), terminal_width()))
-        self._conclude(found(result, count))
+            on_screen = result if self.output_format else result.head(_TERMINAL_ROWS)
+            print_lines(table_lines(result, cells_of(on_screen), terminal_width()))
+            if rest := count - len(on_screen):
+                print_lines([f"… and {rest:,} more. For all rows, add -o FILE or --output-format table."])
+        self._conclude(what or found(result, count))
 
     def write_recommendations(self, offers: "Recommendations") -> None:
         if not self.as_table:

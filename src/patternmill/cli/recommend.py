@@ -8,6 +8,7 @@ import patternmill as pm
 from patternmill.cli import options
 from patternmill.cli.parameters import Command, Keywords, OptionGroup, names, option
 from patternmill.errors import InputError, OptionError, notify, suggestion
+from patternmill.runtime.wording import counted
 
 if TYPE_CHECKING:
     from patternmill.results.base import Result
@@ -68,7 +69,8 @@ def recommend(
     elif scan or "by" in ranking:
         raise OptionError("Sequential rules take one history as ITEMs, and no --for or --by.")
     else:
-        output.write(rules.predict(items, **ranking))
+        likely = rules.predict(items, **ranking)
+        output.write(likely, counted(len(likely), "likely next events"))
 
 
 def _load_rules(saved: str) -> Any:
@@ -82,4 +84,6 @@ def _warn_of_unknown(items: tuple[str, ...], rules: "Result") -> None:
     known = set(map(str, rules.labels.to_pylist())) if items else set()
     for item in dict.fromkeys(items):
         if item not in known:
-            notify(f"{item!r} was not in the mined data.{suggestion(item, known)}")
+            is_list = {part.strip() for part in item.split(",")} <= known
+            hint = " Put spaces between items, not commas." if is_list else suggestion(item, known)
+            notify(f"{item!r} was not in the mined data.{hint}")

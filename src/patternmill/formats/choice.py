@@ -91,7 +91,8 @@ class BasketOptions:
         if not (is_long or splitter or is_list(kind)):
             notify(
                 f"Each cell of column {item!r} seems to hold one item. If a basket has several rows, name "
-                'its column, as in basket="order_id". If a cell has several items, set item_separator.'
+                f'its column, as in basket="{likely_column(source, _BASKET_WORDS, [item])}". '
+                "If a cell has several items, set item_separator."
             )
         layout = Long if common["basket"] else Lists
         name = source.layout or ("long" if is_long else "lists")
@@ -195,7 +196,8 @@ def _refusal(source: Source) -> InputError:
         "a basket in each row, with no header": 'layout="lines"',
         "the same, below a title or header": 'layout="lines", skip_rows=1',
     }
-    shown = list(readings.items())[len(source.schema) == 1 : None if source.from_file else -1]
+    has_top_rows = source.from_file and all(map(is_text, source.schema.types))
+    shown = list(readings.items())[len(source.schema) == 1 : None if has_top_rows else -1]
     return InputError(
         f"Cannot tell how {source.name} holds its baskets. Its columns are: {source.listed()}."
         + "\nSay which it has:"

@@ -19,7 +19,8 @@ from patternmill.runtime.work import Work
 
 WRITTEN_FORMATS = ("csv", "tsv", "parquet", "jsonl", "xlsx", "spmf")
 
-_OTHER_SPREADSHEETS = (".xlsm", ".xlsb", ".xls", ".ods")
+# These are read, but their names would promise what is not written.
+_ONLY_READ = (".xlsm", ".xlsb", ".xls", ".ods", ".json")
 _LINES: dict[str, Callable[[], spelling.Lines]] = {
     "csv": lambda: spelling.Delimited(","),
     "tsv": lambda: spelling.Delimited("\t"),
@@ -38,7 +39,7 @@ def output_format(target: Any, format: str | None = None) -> Naming:
         return Naming(format or "csv", None)
     name = os.fspath(target)
     found = naming(name, format)
-    if found.format not in WRITTEN_FORMATS or (not format and name.lower().endswith(_OTHER_SPREADSHEETS)):
+    if found.format not in WRITTEN_FORMATS or (not format and name.lower().endswith(_ONLY_READ)):
         extensions = ", ".join(f".{format}" for format in WRITTEN_FORMATS)
         raise OptionError(
             f"Cannot tell what to write to {shown(name)}. End its name with one of: {extensions}."

@@ -15,8 +15,10 @@ from patternmill.runtime.wording import counted
 
 INK, MUTED, GRID, ACCENT, TINT = "#1c2733", "#5d6b7a", "#e8ecf0", "#0b7a75", "#cfeae7"
 LIFT_COLOURS = ["rgb(141,211,199)", "rgb(38,154,160)", "rgb(52,88,168)", "rgb(122,31,132)"]
-#: Widths in pixels that charts are laid out for: a desktop and a phone.
-WIDE, NARROW = 1060, 330
+SMALL_PRINT = {"color": MUTED, "size": 12}
+#: Widths in pixels that charts are laid out for: a desktop, half of one, and a phone.
+WIDE, HALF, NARROW = 1060, 500, 330
+LETTER_WIDTH = 7
 
 _STYLE = {
     "font": {"family": "system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif", "size": 13, "color": INK},
@@ -68,20 +70,14 @@ def rule_hover(rule: Any) -> str:
 
 def lift_axis(lifts: list[float]) -> dict[str, Any]:
     """The colours of lifts, with their key above the chart."""
-    key = {
-        "orientation": "h",
-        "thickness": 8,
-        "lenmode": "pixels",
-        "len": 220,
-        "outlinewidth": 0,
-        "nticks": 5,
-    }
+    bar = {"orientation": "h", "thickness": 8, "lenmode": "pixels", "len": 200, "outlinewidth": 0}
+    place = {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "xpad": 0, "ypad": 0}
+    words = {"nticks": 5, "tickfont": SMALL_PRINT, "title": {"text": "lift\u2002", "font": SMALL_PRINT}}
     return {
         "colorscale": [[step / 3, colour] for step, colour in enumerate(LIFT_COLOURS)],
         "cmin": min(lifts, default=0),
         "cmax": max(lifts, default=1),
-        "colorbar": key
-        | {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom", "title": {"text": "lift", "side": "top"}},
+        "colorbar": bar | place | words,
     }
 
 

@@ -1,13 +1,17 @@
 """Bars of the commonest items and patterns, and the scatter plot of rules."""
 
+import textwrap
+
 import numpy as np
 
 from patternmill.data.baskets import Baskets
 from patternmill.data.sequences import Sequences
 from patternmill.report.chart import (
     GRID,
-    MUTED,
+    LETTER_WIDTH,
+    SMALL_PRINT,
     TINT,
+    WIDE,
     Chart,
     extent,
     lift_axis,
@@ -20,44 +24,49 @@ from patternmill.results.base import Result
 from patternmill.results.display import label_text, row_noun, side_text
 from patternmill.runtime.wording import counted
 
-_BAR_HEIGHT = 28
+_LINE_HEIGHT, _BAR_PADDING, _MOST_LINES = 17, 11, 3
+_SHARE_WIDTH = 70
 
 
-def item_bars(data: Baskets | Sequences, top: int = 15) -> Chart:
+def item_bars(data: Baskets | Sequences, top: int = 15, width: int = WIDE) -> Chart:
     counts = data.item_counts()
     ids = np.argsort(-counts, kind="stable")[:top].tolist()
     names = [label_text(data.labels[item].as_py()) for item in ids]
     rows = "baskets" if isinstance(data, Baskets) else "sequences"
     note = extent(len(ids), data.n_items, "items", f"share of {rows}")
-    return _bars("Commonest items", note, names, counts[ids].tolist(), len(data), rows)
+    return _bars("Commonest items", note, names, counts[ids].tolist(), len(data), rows, width)
 
 
-def pattern_bars(result: Result, top: int = 15, noun: str | None = None) -> Chart:
+def pattern_bars(result: Result, top: int = 15, width: int = WIDE, noun: str | None = None) -> Chart:
     patterns, rows = top_rows(result, top), row_noun(result)
     note = extent(len(patterns), len(result), noun or result.noun, f"share of {rows}")
     names, counts = [side_text(row[0]) for row in patterns], [row.count for row in patterns]
-    return _bars(f"Commonest {result.noun}", note, names, counts, result.n, rows)
+    return _bars(f"Commonest {result.noun}", note, names, counts, result.n, rows, width)
 
 
-def _bars(title: str, note: str, names: list[str], counts: list[int], n: int, rows: str) -> Chart:
+def _bars(title: str, note: str, names: list[str], counts: list[int], n: int, rows: str, width: int) -> Chart:
     """Names lie on their bars, which leaves them the whole width of a phone."""
     places = list(range(len(names)))
+    letters = (width - _SHARE_WIDTH) // LETTER_WIDTH
+    wrapped = [textwrap.wrap(name, letters, max_lines=_MOST_LINES, placeholder=" …") for name in names]
+    labels = ["<br>".join(f"\u2002{literal(line)}" for line in lines) for lines in wrapped]
+    bar_height = _LINE_HEIGHT * max(map(len, wrapped), default=1) + _BAR_PADDING
     hovers = [f"{literal(name)}<br>{counted(count, rows)}" for name, count in zip(names, counts, strict=True)]
     bars = {"type": "bar", "orientation": "h", "x": counts, "y": places, "marker": {"color": TINT}}
     texts = {"type": "scatter", "mode": "text", "x": [0] * len(names), "y": places, "hoverinfo": "skip"}
     traces = [
         bars | {"hovertext": hovers, "hoverinfo": "text"},
-        texts | {"text": [f"\u2002{literal(name)}" for name in names], "textposition": "middle right"},
+        texts | {"text": labels, "textposition": "middle right"},
     ]
     layout = {
-        "height": _BAR_HEIGHT * max(len(names), 1) + 16,
+        "height": bar_height * max(len(names), 1) + 16,
         "bargap": 0.14,
         "barcornerradius": 4,
         "xaxis": {"visible": False, "range": [0, max(counts, default=1)], "fixedrange": True},
         "yaxis": {
             "tickvals": places,
             "ticktext": [f"{literal(percent(count / n))}\u2002" for count in counts],
-            "tickfont": {"color": MUTED},
+            "tickfont": SMALL_PRINT,
             "range": [len(names) - 0.5, -0.5],
             "automargin": True,
             "showgrid": False,
@@ -86,14 +95,15 @@ def rule_scatter(result: Result, top: int = 3000) -> Chart:
             "line": {"width": 0.5, "color": "white"},
         },
     }
-    axis = {"gridcolor": GRID, "zeroline": False, "automargin": True, "tickfont": {"color": MUTED}}
+    axis = {"gridcolor": GRID, "zeroline": False, "automargin": True, "tickfont": SMALL_PRINT}
     spread = "log" if rules and max(supports) > 10 * min(supports) else "linear"
-    across = {"title": {"text": "support"}, "tickformat": ".2~p", "type": spread}
+    across = {"title": {"text": "support", "font": SMALL_PRINT}, "tickformat": ".2~p", "type": spread}
     layout = {
         "height": 436,
         "coloraxis": lift_axis(lifts),
         "xaxis": axis | across | ({"dtick": "D2"} if spread == "log" else {}),
-        "yaxis": axis | {"title": {"text": "confidence"}, "tickformat": ".3~p"},
+        "yaxis": axis
+        | {"title": {"text": "confidence", "font": SMALL_PRINT, "standoff": 8}, "tickformat": ".3~p"},
     }
     shown = extent(len(rules), len(result), result.noun, "lift")
     return Chart(

@@ -8,7 +8,7 @@ import numpy as np
 from patternmill.data.arrays import Counts
 from patternmill.data.labels import number_values
 from patternmill.data.sequences import Sequences
-from patternmill.report.chart import INK, WIDE, Chart, literal, percent
+from patternmill.report.chart import INK, LETTER_WIDTH, WIDE, Chart, literal, percent
 from patternmill.results.display import event_text
 from patternmill.results.ordering import ids_key
 from patternmill.runtime.wording import counted
@@ -56,7 +56,7 @@ def path_flow(data: Sequences, top: int = 7, width: int = WIDE) -> Chart:
         "valueformat": ",d",
         "textfont": {"color": INK},
         "node": {
-            "label": [literal(name, 12 + width // 70) for name in names],
+            "label": _labels(steps, width),
             "color": [f"rgb{colours[name]}" for name in names],
             "customdata": [
                 f"{literal(name)}<br>{literal(percent(size / len(data)))} of sequences"
@@ -82,6 +82,16 @@ def path_flow(data: Sequences, top: int = 7, width: int = WIDE) -> Chart:
     if any(size and name == _OTHER for name, size in zip(names, sizes, strict=True)):
         note += f" At each step, all but the {top} commonest events count as {_OTHER}."
     return Chart("Common paths", note, [diagram], {"height": 500})
+
+
+def _labels(steps: list[Step], width: int) -> list[str]:
+    """A name stands right of its node, but in the last step left of it, so the last two share a gap."""
+    letters = width // max(len(steps) - 1, 1) // LETTER_WIDTH - 2
+    return [
+        literal(name, letters if position < len(steps) - 2 else letters // 2 - 1)
+        for position, step in enumerate(steps)
+        for name in step.names
+    ]
 
 
 def _steps(data: Sequences, top: int, most: int) -> Iterator[Step]:

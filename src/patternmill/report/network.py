@@ -10,6 +10,7 @@ from plotly.colors import sample_colorscale
 from patternmill.data.arrays import Array, Floats
 from patternmill.report.chart import (
     INK,
+    LETTER_WIDTH,
     LIFT_COLOURS,
     WIDE,
     Chart,
@@ -26,7 +27,7 @@ from patternmill.results.display import label_text
 Arrows = dict[tuple[Any, Any], Any]
 
 _LONGEST_NAME = 22
-_LETTER_WIDTH, _NODE_HEIGHT = 7, 50
+_NODE_HEIGHT = 50
 _ROUNDS = 300
 
 
@@ -37,8 +38,8 @@ def rule_network(result: Result, top: int = 500, width: int = WIDE) -> Chart:
     items = list(dict.fromkeys(item for pair in arrows for item in pair))
     names = [label_text(item) for item in items]
     ends = np.array([[items.index(item) for item in pair] for pair in arrows], np.int64).reshape(-1, 2)
-    height = int(np.clip(len(items) * 15_000 / width, 260, 640))
-    name_widths = _LETTER_WIDTH * np.minimum([len(name) for name in names], _LONGEST_NAME) + 12
+    height = int(np.clip(max(len(items), len(arrows) / 2) * 18_000 / width, 260, 640))
+    name_widths = LETTER_WIDTH * np.minimum([len(name) for name in names], _LONGEST_NAME) + 12
     places = _lay_out(ends, name_widths, np.array([width, height]))
 
     lifts = [rule.lift for rule in arrows.values()]
@@ -60,7 +61,7 @@ def rule_network(result: Result, top: int = 500, width: int = WIDE) -> Chart:
         "cliponaxis": False,
     }
     layout = {
-        "height": height + 70,
+        "height": height + 50,
         "coloraxis": lift_axis(lifts),
         "xaxis": {"visible": False, "range": [0, width], "fixedrange": True},
         "yaxis": {"visible": False, "range": [0, height], "fixedrange": True},
@@ -134,7 +135,7 @@ def _lay_out(ends: Array, name_widths: Array, box: Array) -> Floats:
             places += _separation(places, margins)
         places = places.clip(margins, box - margins)
     low, high = margins.max(axis=0), box - margins.max(axis=0)
-    stretch = ((high - low) / (np.ptp(places, axis=0) + 1e-6)).clip(1, 1.5)  # into the room that is left
+    stretch = ((high - low) / (np.ptp(places, axis=0) + 1e-6)).clip(1, 2)  # into the room that is left
     middle = (places.min(axis=0) + places.max(axis=0)) / 2
     stretched: Floats = ((places - middle) * stretch + box / 2).clip(margins, box - margins)
     return stretched

@@ -1,5 +1,6 @@
 """The report: one HTML page that holds its own scripts, styles and data."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from patternmill.data.baskets import Baskets
 from patternmill.data.sequences import Sequences
 from patternmill.errors import OptionError
 from patternmill.formats.output import Target, atomic_output
-from patternmill.report.chart import NARROW, WIDE, Chart, extent, is_rules, ranking, top_rows
+from patternmill.report.chart import HALF, NARROW, WIDE, Chart, extent, is_rules, ranking, top_rows
 from patternmill.report.charts import item_bars, pattern_bars, rule_scatter
 from patternmill.report.flow import path_flow
 from patternmill.report.network import rule_network
@@ -48,13 +49,17 @@ def _page(results: Sequence[Result], title: str) -> str:
     return templates.get_template("page.html").render(
         title=printable(title),
         row_noun=row_noun(first),
-        options={name.replace("_", " "): option_text(value) for name, value in options.items()},
+        options={name.replace("_", " "): _option(name, value) for name, value in options.items()},
         figures=_key_figures(data, results),
         panels=_panels(data, [result for result in results if len(result)]),
         tables=[_table(result) for result in results],
         plotly=get_plotlyjs(),
         version=__version__,
     )
+
+
+def _option(name: str, value: Any) -> str:
+    return f"{100 * value:.6g}%" if name in ("min_support", "min_confidence") else option_text(value)
 
 
 def _key_figures(data: Baskets | Sequences | None, results: Sequence[Result]) -> dict[str, str]:
@@ -72,25 +77,26 @@ def _key_figures(data: Baskets | Sequences | None, results: Sequence[Result]) ->
 def _panels(data: Baskets | Sequences | None, results: Sequence[Result]) -> list[dict[str, Any]]:
     panels = []
     if isinstance(data, Sequences) and data.n_events:
-        panels.append(_wide_panel(path_flow, data))
+        panels.append(_fitted_panel(path_flow, data, WIDE))
     if data is not None and data.n_items:
-        panels.append(_panel(item_bars(data)))
+        panels.append(_fitted_panel(item_bars, data, HALF))
     for result in results:
         if is_rules(result):
-            panels += [_panel(rule_scatter(result)), _wide_panel(rule_network, result)]
+            panels += [_panel(rule_scatter(result)), _fitted_panel(rule_network, result, WIDE)]
         elif len(combinations := result.filter(min_length=2)):
-            panels.append(_panel(pattern_bars(combinations, noun=f"multi-item {result.noun}")))
+            bars = functools.partial(pattern_bars, noun=f"multi-item {result.noun}")
+            panels.append(_fitted_panel(bars, combinations, HALF))
     return panels
 
 
-def _panel(*variants: Chart) -> dict[str, Any]:
+def _panel(*variants: Chart, wide: bool = False) -> dict[str, Any]:
     drawn = [{"note": chart.note} | chart.figure() for chart in variants]
-    return {"title": variants[0].title, "wide": len(variants) > 1, "variants": drawn}
+    return {"title": variants[0].title, "wide": wide, "variants": drawn}
 
 
-def _wide_panel(draw: Callable[..., Chart], subject: object) -> dict[str, Any]:
-    """A chart that spans the page, in one layout for desktops and one for phones."""
-    return _panel(draw(subject, width=WIDE), draw(subject, width=NARROW))
+def _fitted_panel(draw: Callable[..., Chart], subject: object, width: int) -> dict[str, Any]:
+    """A chart in two layouts: for its width on a desktop, and for a phone."""
+    return _panel(draw(subject, width=width), draw(subject, width=NARROW), wide=width == WIDE)
 
 
 def _table(result: Result) -> dict[str, Any]:
