@@ -29,7 +29,7 @@ RULES = {
     "quest-million": ("quest", 500, 0.7),
 }
 # About a million rules each.
-PRUNING = {"chess": ("chess", 1980, 0.9), "T10": ("T10I4D100K", 12, 0.8), "retail": ("retail", 4, 0.9)}
+PRUNING = {"chess": ("chess", 1980, 0.9), "T10": ("T10I4D100K", 6, 0.8), "retail": ("retail", 7, 0.3)}
 # name: (data, top_k, min_confidence)
 TOP_K = {
     f"{data}-{top_k}": (data, top_k, confidence)
