@@ -17,6 +17,13 @@ Words: TypeAlias = npt.NDArray[np.uint64]
 Bytes: TypeAlias = npt.NDArray[np.uint8]
 Floats: TypeAlias = npt.NDArray[np.float64]
 Mask: TypeAlias = npt.NDArray[np.bool_]
+#: One element of an array of `record_of`. Kernels use its fields as attributes.
+Record: TypeAlias = Any
+
+
+def record_of(names: str) -> np.dtype[Any]:
+    """A type with an int64 field for each of these words."""
+    return np.dtype([(name, np.int64) for name in names.split()], align=True)
 
 
 class _Unlocked:

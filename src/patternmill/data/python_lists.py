@@ -15,7 +15,7 @@ from patternmill.data.arrays import Counts, Ids, to_arrow
 from patternmill.data.labels import Labels, encode, vocabulary
 from patternmill.data.ragged import Ragged
 from patternmill.runtime.compiler import inline, kernel_with_gil
-from patternmill.runtime.intrinsics import c_function, word_at
+from patternmill.runtime.intrinsics import c_function, prefetch_address, word_at
 
 _from_integer, _release = c_function("PyLong_FromLongLong", 1), c_function("Py_DecRef", 1)
 _as_integer = c_function("PyLong_AsLongLongAndOverflow", 2)
@@ -30,6 +30,7 @@ _DIGIT_MASK = (1 << sys.int_info.bits_per_digit) - 1
 _ITEMS_A_CALL = 1 << 22  # between calls, Ctrl-C and other threads get their turn
 _MOST_CODE = 2**31 - 1
 _ONE_DIGIT = 1000
+_ROWS_AHEAD, _BYTES_AHEAD = 16, 2048
 
 
 class _Known(NamedTuple):
@@ -81,6 +82,7 @@ def _measure(rows: int, known: _Known, offsets: Counts) -> bool:
     if n_rows != len(offsets) - 1:
         return False
     for number in range(n_rows):
+        prefetch_address(word_at(addresses + 8 * min(number + 2 * _ROWS_AHEAD, n_rows - 1)) + _TYPE)
         length = _contents(word_at(addresses + 8 * number), known)[1]
         if length < 0:
             return False
@@ -101,12 +103,17 @@ def _read(rows: int, first: int, known: _Known, numbering: int, overflow: int, c
     for number in range(first, n_rows):
         if codes.offsets[number] - codes.offsets[first] > _ITEMS_A_CALL:
             return number
+        prefetch_address(word_at(addresses + 8 * min(number + 2 * _ROWS_AHEAD, n_rows - 1)) + _SIZE)
+        coming = _contents(word_at(addresses + 8 * min(number + _ROWS_AHEAD, n_rows - 1)), known)[0]
+        prefetch_address(coming)
+        prefetch_address(coming + 64)
         items, length = _contents(word_at(addresses + 8 * number), known)
         target = codes.values[codes.offsets[number] : codes.offsets[number + 1]]
         if length != len(target):
             return -1
         for position in range(length):
             item = word_at(items + 8 * position)
+            prefetch_address(item + _BYTES_AHEAD)  # objects made one after another tend to lie so
             is_int = word_at(item + _TYPE) == known.int_type
             if numbering and (is_int or word_at(item + _TYPE) == known.str_type):
                 code = _code_of(item, numbering, overflow)

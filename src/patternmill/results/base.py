@@ -174,7 +174,7 @@ class Result:
         """Write each named measure of these stored rows into its column."""
         for name, column in columns.items():
             if name == "support":
-                np.divide(to_numpy(batch["count"]), self.n, out=column)
+                np.divide(to_numpy(batch["count"]), self.n or np.nan, out=column)
             else:
                 column[:] = self.measure(name, batch)
 

@@ -32,6 +32,7 @@ Counter: TypeAlias = Callable[[Ragged, Work], Counts]
 
 _FEWEST_PER_TASK, _MOST_PER_TASK = 256, 1 << 15
 _TASKS_PER_THREAD = 3
+_LIGHT_WORK = 16
 _PART_ROWS = 1 << 18
 
 
@@ -120,8 +121,7 @@ def rule_tasks(
     if len(itemsets) * BYTES_PER_SET > min(room, work.memory_limit):
         raise no_room(work)
     table = SubsetTable.of(_slices(itemsets, _PART_ROWS, work), len(itemsets))
-    size = len(itemsets) // (_TASKS_PER_THREAD * work.threads) + 1
-    parts = list(_slices(itemsets, min(max(size, _FEWEST_PER_TASK), _MOST_PER_TASK), work))
+    parts = list(_slices(itemsets, _task_size(len(itemsets), search, work), work))
     if count is not None and not _holds_all_subsets(parts, table, search, work):
         left = Allowance(bytes=room)
         for part in parts:
@@ -166,6 +166,13 @@ def leading_itemsets(
             return itemsets.filter(to_arrow(ranks <= ranks[order[start + survey.row]])), top_k
         start, size, left = start + size, min(2 * size, _PART_ROWS), survey.left
     return itemsets, min(top_k, NO_LIMIT) - 1 - left.rules
+
+
+def _task_size(n_itemsets: int, search: RuleSearch, work: Work) -> int:
+    """With one-item consequents an itemset is little work, and a small task would be mostly overhead."""
+    fewest = _FEWEST_PER_TASK * (_LIGHT_WORK if search.max_consequent == 1 else 1)
+    n_tasks = min(max(n_itemsets // fewest, 1), _TASKS_PER_THREAD * work.threads)
+    return min(n_itemsets // n_tasks + 1, _MOST_PER_TASK)
 
 
 def _slices(itemsets: pa.Table, size: int, work: Work) -> Iterator[pa.Table]:

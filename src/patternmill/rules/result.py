@@ -26,6 +26,7 @@ SIDES = ("antecedent", "consequent")
 LENGTHS = ("length", "antecedent_length", "consequent_length")
 
 _ALWAYS_SHOWN = ("count", "support", "confidence", "lift")
+_CACHED_ROWS = 1 << 15  # so few that a formula's steps stay in the processor's cache
 _SIDE_FILTERS = [f"{side}{how}" for side in SIDES for how in ("", "_has")]
 
 
@@ -65,6 +66,15 @@ class Rules(BasketResult):
         if name == "length":
             return super().measure(name, part)
         return Ragged.from_arrow(part[name.removesuffix("_length")]).lengths()
+
+    def fill_measures(self, batch: pa.RecordBatch, columns: dict[str, Array]) -> None:
+        for start in range(0, len(batch), _CACHED_ROWS):
+            cells = Cells.of(batch.slice(start, _CACHED_ROWS), self.n)
+            for name in columns.keys() & FORMULAS.keys():
+                columns[name][start : start + _CACHED_ROWS] = measure(name, cells)
+        BasketResult.fill_measures(
+            self, batch, {name: columns[name] for name in columns.keys() - FORMULAS.keys()}
+        )
 
     def with_measures(self, *names: str | Iterable[str]) -> Self:
         """Show these measures too, as further columns. With no name, or "all", show every one."""

@@ -14,6 +14,7 @@ import pyarrow as pa
 from patternmill.data.arrays import Counts, Ids, Mask, to_numpy
 from patternmill.data.ragged import Ragged
 from patternmill.runtime.compiler import inline, kernel
+from patternmill.runtime.intrinsics import prefetch
 
 UNKNOWN = -1
 
@@ -24,6 +25,8 @@ HOME, CHECK, COUNT = 0, 1, 2
 _SLOTS_PER_SET = 2
 BYTES_PER_SET = _SLOTS_PER_SET * 3 * 8
 _ROWS_AT_A_TIME = 1 << 16
+_ROWS_AHEAD = 32
+_BLIND_STEPS = 2
 
 
 class SubsetTable:
@@ -48,14 +51,14 @@ class SubsetTable:
         """Store a count for each set whose count is UNKNOWN so far. Returns which rows brought a new set."""
         self.slots = with_room(self.slots, self._size + sets.n_rows)
         new = np.empty(sets.n_rows, np.bool_)
-        _store(sets, counts, self.slots, new)
+        _store(_fingerprints(sets), counts, self.slots, new)
         self._size += int(np.count_nonzero(new))
         return new
 
     def find(self, sets: Ragged) -> Counts:
         """The count of each set, or UNKNOWN."""
         counts = np.empty(sets.n_rows, np.int64)
-        _find(sets, self.slots, counts)
+        _find(_fingerprints(sets), self.slots, counts)
         return counts
 
 
@@ -72,6 +75,12 @@ def distinct(sets: Ragged) -> tuple[Mask, Counts]:
         part = Ragged.from_arrow(sets.to_arrow().slice(start, _ROWS_AT_A_TIME))
         first[start : start + part.n_rows] = table.add(part, np.arange(start, start + part.n_rows))
     return first, (np.cumsum(first) - 1)[table.find(sets)]
+
+
+def _fingerprints(sets: Ragged) -> Counts:
+    prints = np.empty((sets.n_rows, 2), np.int64)
+    _sum_keys(sets, prints)
+    return prints
 
 
 def free_slots(n_entries: int) -> Slots:
@@ -97,9 +106,8 @@ def scramble(word: np.uint64) -> int:
 
 @inline
 def item_key(item: int) -> tuple[int, int]:
-    step = np.uint64(0x9E3779B97F4A7C15)
-    state = np.uint64(2 * item + 1) * step
-    return scramble(state), scramble(state + step)
+    home = scramble(np.uint64(item + 1) * np.uint64(0x9E3779B97F4A7C15))
+    return home, scramble(np.uint64(home))
 
 
 @inline
@@ -113,24 +121,45 @@ def fingerprint(items: Ids) -> tuple[int, int]:
 
 
 @inline
-def _slot_of(slots: Slots, home: int, check: int) -> np.uint64:
-    """The slot that holds this fingerprint, or else the free one where it belongs."""
-    size = np.uint64(len(slots))
-    slot = (np.uint64(home) >> np.uint64(32)) * size >> np.uint64(32)
-    while slots[slot, CHECK] != 0 and (slots[slot, CHECK] != check | 1 or slots[slot, HOME] != home):
-        slot = slot + np.uint64(1) if slot + np.uint64(1) < size else np.uint64(0)
+def _first_slot(slots: Slots, home: int) -> np.uint64:
+    return (np.uint64(home) >> np.uint64(32)) * np.uint64(len(slots)) >> np.uint64(32)
+
+
+@inline
+def expect(slots: Slots, home: int) -> None:
+    """Start fetching the slot where a fingerprint will be looked for, and the one after it."""
+    word = 3 * np.int64(_first_slot(slots, home))
+    prefetch(slots, word)
+    prefetch(slots, word + 5)
+
+
+@inline
+def _next_slot(slots: Slots, slot: np.uint64, step: bool) -> np.uint64:
+    slot += np.uint64(step)
+    return slot if slot < np.uint64(len(slots)) else np.uint64(0)
+
+
+@inline
+def _slot_of(slots: Slots, slot: np.uint64, home: int, check: int) -> np.uint64:
+    """From this slot on, the one that holds the fingerprint, or else the first free one."""
+    while ((slots[slot, CHECK] != check | 1) | (slots[slot, HOME] != home)) & (slots[slot, CHECK] != 0):
+        slot = _next_slot(slots, slot, True)
     return slot
 
 
 @inline
 def count_of(slots: Slots, home: int, check: int) -> int:
-    slot = _slot_of(slots, home, check)
+    slot = _first_slot(slots, home)
+    # Steps with no branch to guess, which settle most searches. One past a free slot still finds nothing.
+    for _ in range(_BLIND_STEPS):
+        slot = _next_slot(slots, slot, slots[slot, HOME] != home)
+    slot = _slot_of(slots, slot, home, check)
     return slots[slot, COUNT] if slots[slot, CHECK] != 0 else UNKNOWN
 
 
 @inline
 def put(slots: Slots, home: int, check: int, count: int) -> bool:
-    slot = _slot_of(slots, home, check)
+    slot = _slot_of(slots, _first_slot(slots, home), home, check)
     was_free: bool = slots[slot, CHECK] == 0
     if was_free or slots[slot, COUNT] == UNKNOWN:
         slots[slot, HOME], slots[slot, CHECK], slots[slot, COUNT] = home, check | 1, count
@@ -138,17 +167,25 @@ def put(slots: Slots, home: int, check: int, count: int) -> bool:
 
 
 @kernel
-def _store(sets: Ragged, counts: Counts, slots: Slots, new: Mask) -> None:
-    for row in range(len(counts)):
-        home, check = fingerprint(sets.values[sets.offsets[row] : sets.offsets[row + 1]])
-        new[row] = put(slots, home, check, counts[row])
+def _sum_keys(sets: Ragged, prints: Counts) -> None:
+    for row in range(len(prints)):
+        prints[row, HOME], prints[row, CHECK] = fingerprint(
+            sets.values[sets.offsets[row] : sets.offsets[row + 1]]
+        )
 
 
 @kernel
-def _find(sets: Ragged, slots: Slots, counts: Counts) -> None:
-    for row in range(len(counts)):
-        home, check = fingerprint(sets.values[sets.offsets[row] : sets.offsets[row + 1]])
-        counts[row] = count_of(slots, home, check)
+def _store(prints: Counts, counts: Counts, slots: Slots, new: Mask) -> None:
+    for row in range(len(prints)):
+        expect(slots, prints[min(row + _ROWS_AHEAD, len(prints) - 1), HOME])
+        new[row] = put(slots, prints[row, HOME], prints[row, CHECK], counts[row])
+
+
+@kernel
+def _find(prints: Counts, slots: Slots, counts: Counts) -> None:
+    for row in range(len(prints)):
+        expect(slots, prints[min(row + _ROWS_AHEAD, len(prints) - 1), HOME])
+        counts[row] = count_of(slots, prints[row, HOME], prints[row, CHECK])
 
 
 @kernel

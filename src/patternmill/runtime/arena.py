@@ -7,7 +7,7 @@ import numpy.typing as npt
 
 from patternmill.runtime.work import Work
 
-_FIRST_BYTES = 1 << 17
+_FIRST_BYTES = 1 << 20
 _MOST_BYTES = 1 << 26
 
 

@@ -66,11 +66,22 @@ def prefetch(typing_context: Any, array: Any, position: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-        address = builder.bitcast(address, cgutils.voidptr_t)
-        for_reading, keep_close, data_cache = map(cgutils.int32_t, (0, 3, 1))
-        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, data_cache)
+        _prefetch(builder, builder.bitcast(address, cgutils.voidptr_t))
 
     return types.none(array, types.int64), generate
+
+
+@intrinsic
+def prefetch_address(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _prefetch(builder, builder.inttoptr(args[0], cgutils.voidptr_t))
+
+    return types.none(types.int64), generate
+
+
+def _prefetch(builder: Any, pointer: Any) -> None:
+    for_reading, keep_close, data_cache = map(cgutils.int32_t, (0, 3, 1))
+    call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, keep_close, data_cache)
 
 
 @intrinsic

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from patternmill.data.arrays import Words
+from patternmill.data.arrays import Record, Words
 from patternmill.itemsets.search.projection import NARROW, SHIFTS
 from patternmill.itemsets.search.state import (
     CLOSED,
@@ -11,7 +11,6 @@ from patternmill.itemsets.search.state import (
     OPENED,
     PRUNED,
     Limits,
-    Record,
     Scratch,
     count_of,
     has_room,

@@ -9,7 +9,7 @@ Each such class fills whole words, and a run of `shifts` gives each word's power
 
 import numpy as np
 
-from patternmill.data.arrays import Ids
+from patternmill.data.arrays import Ids, Record
 from patternmill.itemsets.database import Database
 from patternmill.itemsets.search.state import (
     CLOSED,
@@ -17,7 +17,6 @@ from patternmill.itemsets.search.state import (
     OPENED,
     PRUNED,
     Limits,
-    Record,
     Scratch,
     count_of,
     has_room,

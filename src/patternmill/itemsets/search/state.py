@@ -10,16 +10,13 @@ A column's rows are a bit vector of `width` words in `words` or, at width 0, a l
 in all of a node's rows is a *perfect extension*: it makes no child, and goes on the `perfect` stack.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from patternmill.data.arrays import Array, Counts, Ids, Words
+from patternmill.data.arrays import Array, Counts, Ids, Record, Words, record_of
 from patternmill.runtime.compiler import inline
 from patternmill.runtime.vectors import IDS_A_BLOCK
-
-#: One element of an array of NODE, SLOT or CURSOR. Kernels use its fields as attributes.
-Record: TypeAlias = Any
 
 ALL, GENERATORS, CLOSED, MAXIMAL = range(4)
 KINDS = {"all": ALL, "closed": CLOSED, "maximal": MAXIMAL, "generators": GENERATORS}
@@ -32,18 +29,14 @@ SLOT_BITS = 26
 MOST_COUNT = 2 ** (63 - SLOT_BITS) - 1
 
 
-def _fields(names: str) -> np.dtype[Any]:
-    return np.dtype([(name, np.int64) for name in names.split()])
-
-
-NODE = _fields(
+NODE = record_of(
     "rank count "  # the item that it adds to its parent, and the weight of its rows
     "pattern length n_perfect "  # its ids are trail[pattern:pattern + length]
     "first end top next last "  # its columns; children are still to come for columns[last:next]
     "width words_top rows_top"  # its children's vectors and lists start at these tops
 )
-SLOT = _fields("rank start end")
-CURSOR = _fields(
+SLOT = record_of("rank start end")
+CURSOR = record_of(
     "depth next_root "
     "writing n_picks pattern "  # the deepest node is being written, up to this subset of `perfect`
     "n_written "

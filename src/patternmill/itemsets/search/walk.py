@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternmill.data.arrays import Bytes, Counts, Ids
+from patternmill.data.arrays import Bytes, Counts, Ids, Record
 from patternmill.data.ragged import sort_ids
 from patternmill.itemsets.database import Database
 from patternmill.itemsets.search.intersection import intersect, look_ahead
@@ -17,7 +17,6 @@ from patternmill.itemsets.search.state import (
     OPENED,
     PRUNED,
     Limits,
-    Record,
     Scratch,
     after,
     count_of,
