@@ -239,7 +239,7 @@ class _KnownSets:
         ids = dict(zip(self.items, itertools.count()))
         offsets = offsets_of(np.fromiter(map(len, sets), np.int64, len(sets)))
         values = np.fromiter(map(ids.__getitem__, itertools.chain.from_iterable(sets)), np.int32, offsets[-1])
-        rows = Ragged(offsets, values)
+        rows = Ragged(offsets, values).recode(np.arange(len(ids), dtype=np.int32))  # for its sorting
         self._sets, self._positions = objects(sets), SubsetTable(len(sets))
         first = self._positions.add(rows, np.arange(len(sets)))
         columns = [rows.to_arrow(), to_arrow(np.rint(supports * self.n).astype(np.int64))]

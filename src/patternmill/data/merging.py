@@ -40,10 +40,10 @@ def _merge(rows: Ragged, weights: Counts, table: Ids, merged: Ragged, sums: Coun
 
 @inline
 def hash_row(ids: Ids) -> int:
-    """A sum of mixed ids, so that the loop is vectorised."""
+    """A sum of ids mixed with their positions, so that the loop is vectorised."""
     total = np.uint64(0)
     for position in range(len(ids)):
-        mixed = np.uint64(ids[position] + 1) * _GOLDEN
+        mixed = np.uint64(ids[position] + 1 + (position << 32)) * _GOLDEN
         total += (mixed ^ (mixed >> np.uint64(29))) * (mixed | np.uint64(1))
     return int(np.int64((total * _GOLDEN) >> np.uint64(30)))
 

@@ -1,4 +1,4 @@
-"""The generator's kernel: splits itemsets into the two sides of rules.
+"""The generator's kernel: splits itemsets, of rising ids, into the two sides of rules.
 
 It walks each itemset's consequents depth first. A node's children each move one more item out of the
 antecedent. The antecedent's count can only rise on the way, so below a rule that lacks confidence all rules
