@@ -80,6 +80,12 @@ def test_long_rows_with_blanks(saved, caplog):
     assert (data.ids.to_pylist(), data.origin.rows_left_out) == (["A, 1", "B, 1"], 2)
 
 
+def test_a_row_of_totals_is_no_basket(saved, caplog):
+    path = saved("order,item,price\n1,tea,2\n2,,0\nsum,jam,3\nGrand Total,,5\n")
+    assert baskets(path, basket="order", item="item") == [["tea"], [], ["jam"]]
+    assert "1 row with no basket id was left out" in caplog.text
+
+
 def test_labels_that_differ_in_case(saved, caplog):
     path = saved("order,item\n1,Tea\n1,tea\n2,TEA\n")
     assert baskets(path, basket="order", item="item", ignore_case=True) == [["tea"], ["tea"]]
@@ -121,6 +127,22 @@ def test_one_hot_spellings_and_ids(saved):
     assert baskets(path, columns=["B", "never"]) == [[], ["b"]]
     assert baskets(saved("a,order,b\n1,7,0\n0,7,1\n0,8,0\n"), basket="order") == [["a", "b"], []]
     assert "line 3: column 'b' holds '2'" in refusal(saved("a,b\n1,0\n0,2\n"), layout="onehot")
+
+
+def test_one_hot_as_numpy_saves_it_with_the_ids_last(saved):
+    assert baskets(saved("a,b,order_id\n1.00e+00,0.00e+00,7\n0.00e+00,1.00e+00,8\n")) == [["a"], ["b"]]
+
+
+def test_a_table_that_is_nearly_one_hot_is_told_why_not(saved):
+    assert "nearly one-hot, but column 'b' holds '#REF!'" in refusal(saved("a,b\n1,0\n0,#REF!\n1,1\n"))
+
+
+@pytest.mark.parametrize("amount", ["{}", "${}", "{} €", "{}%"])
+def test_amounts_are_binned_despite_a_few_words(saved, amount):
+    rows = "kind,price\n" + "".join(f"a,{amount.format(number)}\n" for number in range(20))
+    found = baskets(saved(rows + "a,#DIV/0!\n"), layout="table", bins=2, columns="price")
+    assert found == [["price=[0, 9]"]] * 10 + [["price=(9, 19]"]] * 10 + [["price=#DIV/0!"]]
+    assert baskets(saved(rows + "a,85123A\n" * 3), layout="table")[0][1] == f"price={amount.format(0)}"
 
 
 def test_a_table_bins_numbers_as_qcut_does(saved):

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pytest
 
 import patternmill as pm
+from patternmill.formats.files import find_files
 from tests.formats.reading import baskets, refusal
 
 LONG = "order,product,price\n1,café,2.5\n1,007,1.0\n2,NA,3.5\n2,café,2.5\n3,007,1.0\n3,007,1.0\n"
@@ -195,6 +196,16 @@ def test_folders_globs_and_lists_of_files(saved, tmp_path):
     assert "no files" in refusal(f"{tmp_path}/in/*.parquet")
     saved("order,product\n4\n", "in/part-12.csv")
     assert "part-12.csv, line 2" in refusal(tmp_path / "in", **NAMED)
+
+
+def test_a_folder_gives_its_data_files_but_a_glob_all_that_match(saved, tmp_path, caplog):
+    saved("1\n", "in/a.dat")
+    saved("2 3\n", "in/a.dat.1")
+    assert baskets(f"{tmp_path}/in/a.dat*") == [[1], [2, 3]]
+    assert len(find_files(tmp_path / "in", any_kind=True)) == 2
+    assert not caplog.text
+    assert baskets(tmp_path / "in") == [[1]]
+    assert "a.dat.1" in caplog.text
 
 
 def test_folder_names_are_columns(saved, tmp_path):

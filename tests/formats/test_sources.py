@@ -1,6 +1,7 @@
 """Parquet, JSON Lines, Excel, data frames and matrices."""
 
 import datetime
+import json
 import subprocess
 import sys
 
@@ -152,6 +153,17 @@ def test_json_lines(saved):
     assert "line 3" in refusal(saved('{"items": ["a"]}\n\n{"items": [\n', "x.jsonl"))
     assert "line 30,001" in refusal(saved('{"items": ["a"]}\n' * 30_000 + '{"items": [1]}\n', "x.jsonl"))
     assert "one JSON document" in refusal(saved('[{"items": ["a"]}]', "x.json"))
+
+
+def test_json_lines_as_python_writes_them(saved):
+    records = [
+        {"id": 1, "item": "a, NaN, b", "note": 1.5},
+        {"id": 1, "item": float("nan"), "note": "n/a"},
+        {"id": 2, "item": "Infinity", "note": [float("-inf")]},
+    ]
+    path = saved("".join(f"{json.dumps(record)}\n" for record in records), "x.jsonl")
+    assert baskets(path, basket="ID", item="item") == [["a, NaN, b"], ["Infinity"]]
+    assert "id, item, note" in refusal(path, item="product")
 
 
 def test_excel_sheets(tmp_path):

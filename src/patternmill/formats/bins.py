@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from patternmill.data.arrays import Array, Counts, Floats, to_arrow, to_numpy
 from patternmill.formats import numerals
-from patternmill.formats.cells import blank_as_null, tidy
+from patternmill.formats.cells import tidy
 from patternmill.formats.columns import (
     Change,
     decoded,
@@ -28,7 +28,10 @@ MOST_UNBINNED = 10
 #: Quantiles are exact up to this many distinct values in a column.
 MOST_EXACT = 1 << 17
 
-_STANDS_FOR_NO_NUMBER = r"^(na|n/a|#n/a|nan|null|none|\?|-+|\.)$"
+# A column of text is numeric if it has this many numbers for each word.
+_NUMBERS_PER_WORD = 9
+_STANDS_FOR_NO_NUMBER = r"^(na|n/a|#n/a|nan|null|none|\?|-*|\.)$"
+_UNIT = r" ?[\p{Sc}%] ?"
 _CODE = r"^0\d"
 
 
@@ -82,16 +85,23 @@ class _Histogram:
 
 @dataclass(frozen=True)
 class _Summary:
-    """A histogram for each decimal mark with which a column reads as numbers, and the marks in it."""
+    """A histogram for each decimal mark that fits a column's numbers, and the marks in them.
+
+    `words` counts the cells that are no numbers, and do not stand for a missing one.
+    """
 
     histograms: dict[str, _Histogram] = field(default_factory=dict)
     seen: frozenset[str] = frozenset()
+    words: int = 0
+
+    @property
+    def is_numeric(self) -> bool:
+        return any(each.counts.sum() >= self.words * _NUMBERS_PER_WORD for each in self.histograms.values())
 
     def __add__(self, other: "_Summary") -> "_Summary":
         marks = self.histograms.keys() & other.histograms.keys()
-        return _Summary(
-            {mark: self.histograms[mark] + other.histograms[mark] for mark in marks}, self.seen | other.seen
-        )
+        histograms = {mark: self.histograms[mark] + other.histograms[mark] for mark in marks}
+        return _Summary(histograms, self.seen | other.seen, self.words + other.words)
 
 
 def _summarise(column: pa.Array, marks: Sequence[str]) -> _Summary:
@@ -102,19 +112,24 @@ def _summarise(column: pa.Array, marks: Sequence[str]) -> _Summary:
     )
     if not is_text(values.type):
         return _Summary({".": _Histogram.of(_floats(values), counts)})
-    text = blank_as_null(tidy(values))
-    numeric = present(text) & (counts > 0) & ~matches(text, _STANDS_FOR_NO_NUMBER, ignore_case=True)
-    text, counts = text.filter(to_arrow(numeric)), counts[numeric]
+    text = _without_units(tidy(values))
+    filled = present(text) & (counts > 0) & ~matches(text, _STANDS_FOR_NO_NUMBER, ignore_case=True)
+    readings = {mark: numerals.numbers_in(text, mark) for mark in numerals.MARKS}
+    numeric = filled & ~np.isnan(list(readings.values())).all(axis=0)
+    text = text.filter(to_arrow(numeric))
     if matches(text, _CODE).any():
         return _Summary()
-    seen = numerals.marks_in(text)
-    readings = {mark: numerals.numbers_in(text, mark) for mark in marks}
     fitting = {
-        mark: _Histogram.of(numbers, counts)
-        for mark, numbers in readings.items()
-        if not np.isnan(numbers).any()
+        mark: _Histogram.of(readings[mark][numeric], counts[numeric])
+        for mark in marks
+        if not np.isnan(readings[mark][numeric]).any()
     }
-    return _Summary(fitting, frozenset(seen))
+    return _Summary(fitting, frozenset(numerals.marks_in(text)), int(counts[filled & ~numeric].sum()))
+
+
+def _without_units(text: pa.Array) -> pa.Array:
+    """Amounts such as $3.59, 3,59 € and 12% are numbers."""
+    return pc.replace_substring_regex(text, _UNIT, "")
 
 
 def _floats(values: pa.Array) -> Floats:
@@ -136,7 +151,7 @@ def settle_spellings(source: Source, names: Sequence[str], bins: int, decimal: s
     candidates = [
         name
         for name, sample in zip(names, source.sample(names), strict=True)
-        if is_number(sample.type) or (is_text(sample.type) and _summarise(sample, marks).histograms)
+        if is_number(sample.type) or (is_text(sample.type) and _summarise(sample, marks).is_numeric)
     ]
     totals: list[_Summary] = []
     for summaries in (
@@ -147,6 +162,8 @@ def settle_spellings(source: Source, names: Sequence[str], bins: int, decimal: s
         )
     spellings: dict[str, Change] = dict.fromkeys(names, _as_they_are)
     for name, total in zip(candidates, totals, strict=False):
+        if not total.is_numeric:
+            continue
         if any(len(histogram.values) > MOST_UNBINNED for histogram in total.histograms.values()):
             mark = numerals.choose_mark(total.histograms, total.seen, source.separator, name)
             spellings[name] = functools.partial(_binned, total.histograms[mark].edges(bins), mark)
@@ -165,7 +182,7 @@ def _with_decimal_points(text: pa.Array) -> pa.Array:
 
 def _binned(edges: list[float], mark: str, values: pa.Array) -> pa.Array:
     """Bins as `[1, 5]`, `(5, 9]`. Cells such as `NA` stay as they are."""
-    numbers = numerals.numbers_in(values, mark) if is_text(values.type) else _floats(values)
+    numbers = numerals.numbers_in(_without_units(values), mark) if is_text(values.type) else _floats(values)
     shown = [repr(edge).removesuffix(".0") for edge in edges]
     names = texts(f"{'(' if place else '['}{shown[place]}, {high}]" for place, high in enumerate(shown[1:]))
     in_bins = names.take(to_arrow(np.searchsorted(edges[1:-1], numbers)))

@@ -2,7 +2,7 @@
 
 import numbers
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from patternmill.data.arrays import to_arrow
+from patternmill.data.arrays import Mask, to_arrow
 from patternmill.errors import InputError, OptionError, check_choice, notify
 from patternmill.formats import grids
 from patternmill.formats.bins import settle_spellings
 from patternmill.formats.cells import Cells, folded, key_type, label_type
 from patternmill.formats.columns import is_list, is_text, row_lists, texts
-from patternmill.formats.layouts import Attributes, Layout, Lines, Lists, Long, OneHot, all_flags
+from patternmill.formats.layouts import Attributes, Layout, Lines, Lists, Long, OneHot, are_flags
 from patternmill.formats.lists import Splitter
 from patternmill.formats.options import spelt_out
 from patternmill.formats.source import PlacedRow, Source
@@ -25,6 +25,7 @@ from patternmill.runtime.wording import printable
 
 LAYOUTS = ("long", "lists", "lines", "onehot", "table")
 
+_NEARLY_ALL = 0.8
 _ID_NAME = re.compile(r"|index|unnamed: 0|t?id|.*[ _-](id|no)")
 _BASKET_WORDS = re.compile(
     r"order|invoice|basket|transaction|receipt|cart|session|bill|member|customer|user|id$"
@@ -121,17 +122,22 @@ class BasketOptions:
         """The one-hot layout, if it was asked for or the first rows show it."""
         asked, headings = self.layout == "onehot", source.heading_of()
         try:
-            sample = source.sample(names)
+            sample = dict(zip(names, source.sample(names), strict=True))
         except PlacedRow as fault:
-            raise (
-                fault if asked else InputError(f"{_refusal(source)}\nRead as a table, it fails at {fault}")
-            ) from None
-        if len(names) > 1 and not (self.columns or self.basket) and _holds_ids(headings[names[0]], sample[0]):
-            if not asked and pc.count_distinct(sample[0]).as_py() < len(sample[0]) - sample[0].null_count:
+            raise (fault if asked else _refusal(source, f"As a table, it fails at {fault}")) from None
+        flags = {name: are_flags(column) for name, column in sample.items()}
+        if len(names) > 1 and not (self.columns or self.basket) and (ids := _id_column(headings, flags)):
+            if not asked and pc.count_distinct(sample[ids]).as_py() < len(sample[ids].drop_null()):
                 return None
-            common, names, sample = common | {"id_column": names[0]}, names[1:], sample[1:]
-        if not (asked or _is_one_hot([headings[name] for name in names], sample)):
-            return None
+            common, names = common | {"id_column": ids}, [name for name in names if name != ids]
+        if not asked:
+            grid = np.array([flags[name] for name in names])
+            if len(names) < 2 or not grid.size or grid.mean() < _NEARLY_ALL or _are_data(headings, names):
+                return None
+            if not grid.all():
+                place, row = np.argwhere(~grid)[0]
+                cell = sample[names[place]][int(row)].as_py()
+                raise _refusal(source, f"It is nearly one-hot, but column {names[place]!r} holds {cell!r}.")
         labels = _labels_of([headings[name] for name in names], common["cells"])
         return OneHot(name="onehot", names=tuple(names), labels=labels, label_type=labels.type, **common)
 
@@ -144,17 +150,19 @@ def splitter_for(source: Source, item: str, separator: str | None, *, expected: 
     return Splitter.settle(source.sample([item])[0], item, given)
 
 
-def _holds_ids(heading: object, sample: pa.Array) -> bool:
-    return bool(_ID_NAME.fullmatch(folded(heading))) or not all_flags(sample)
+def _id_column(headings: Mapping[str, object], flags: Mapping[str, Mask]) -> str | None:
+    """The first column if its name or its cells suggest ids, or else a later one if both do."""
+    for place, (name, is_flag) in enumerate(flags.items()):
+        signs = bool(_ID_NAME.fullmatch(folded(headings[name]))), not is_flag.all()
+        if all(signs) or (place == 0 and any(signs)):
+            return name
+    return None
 
 
-def _is_one_hot(headings: Sequence[object], sample: Sequence[pa.Array]) -> bool:
+def _are_data(headings: Mapping[str, object], names: Sequence[str]) -> bool:
     """A header of nothing but flags is a row of data."""
-    if len(headings) < 2 or (
-        all(isinstance(each, str) for each in headings) and all_flags(texts(map(str, headings)))
-    ):
-        return False
-    return len(sample[0]) > 0 and all(map(all_flags, sample))
+    header = [headings[name] for name in names]
+    return all(isinstance(each, str) for each in header) and bool(are_flags(texts(map(str, header))).all())
 
 
 def _labels_of(headings: Sequence[object], cells: Cells) -> pa.Array:
@@ -185,7 +193,7 @@ def likely_column(source: Source, words: re.Pattern[str], taken: Sequence[str] =
     return printable(next((name for name in free if words.search(name.casefold())), free[0]))
 
 
-def _refusal(source: Source) -> InputError:
+def _refusal(source: Source, clue: str = "") -> InputError:
     basket = likely_column(source, _BASKET_WORDS)
     item = likely_column(source, _ITEM_WORDS, [basket]) if len(source.schema) > 1 else basket
     readings = {
@@ -200,6 +208,7 @@ def _refusal(source: Source) -> InputError:
     shown = list(readings.items())[len(source.schema) == 1 : None if has_top_rows else -1]
     return InputError(
         f"Cannot tell how {source.name} holds its baskets. Its columns are: {source.listed()}."
+        + (clue and f"\n{clue}")
         + "\nSay which it has:"
         + "".join(f"\n  {reading + ':':<38}{options}" for reading, options in shown)
     )

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -108,6 +108,10 @@ class File:
         return archive.open(members[0])
 
 
+#: Which of a folder's files to read.
+_Choice = Callable[[list[File]], list[File]]
+
+
 def names_files(source: object) -> bool:
     """Whether this is a path, a list of paths or an open file."""
     if isinstance(source, list | tuple):
@@ -115,16 +119,20 @@ def names_files(source: object) -> bool:
     return is_path(source) or (hasattr(source, "read") and hasattr(source, "readline"))
 
 
-def find_files(source: Any) -> list[File]:
+def find_files(source: Any, *, any_kind: bool = False) -> list[File]:
+    """Of a folder that has files of a known format, the others are left out, unless `any_kind`."""
     if isinstance(source, list | tuple):
-        return [file for path in source for file in find_files(path)]
+        return [file for path in source for file in find_files(path, any_kind=any_kind)]
     if not is_path(source):
         return [_spooled(source, str(getattr(source, "name", "the stream")))]
     if (name := os.fspath(source)) == "-":
         return [_spooled(sys.stdin.buffer, "standard input")]
     filesystem, path = resolve(name)
+    choose: _Choice = list if any_kind else _data_files
     try:
-        found = _find_remote(filesystem, path, shown(name)) if filesystem else _find_local(path)
+        found = (
+            _find_remote(filesystem, path, shown(name), choose) if filesystem else _find_local(path, choose)
+        )
     except OSError as error:
         raise InputError(f"Cannot read {shown(name)}: {error.strerror or error}.") from error
     if not found:
@@ -165,12 +173,12 @@ def _spooled(stream: Any, name: str) -> File:
     return File(name, copy.name, copy.tell(), spool=_Spool(copy))
 
 
-def _find_local(name: str) -> list[File]:
+def _find_local(name: str, choose: _Choice) -> list[File]:
     path = Path(name)
     if name and path.is_dir():
         inside = (Path(folder, file) for folder, _, files in os.walk(path, onerror=_raise) for file in files)
         relative = (file.relative_to(path) for file in inside)
-        return _data_files(
+        return choose(
             [_local(path / each, each.parts[:-1]) for each in relative if not _is_hidden(each.as_posix())]
         )
     if path.is_file():
@@ -180,7 +188,8 @@ def _find_local(name: str) -> list[File]:
             return [_spooled(pipe, name)]
     if _GLOB.search(name):
         matched = glob.glob(name, recursive=True)  # noqa: PTH207
-        files = (file for each in matched if not _is_hidden(Path(each).name) for file in _find_local(each))
+        visible = (each for each in matched if not _is_hidden(Path(each).name))
+        files = (file for each in visible for file in _find_local(each, choose))
         return list({file.path: file for file in files}.values())
     nearby = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
     raise InputError(f"There is no file {name!r}.{suggestion(path.name, nearby[:10_000])}")
@@ -194,7 +203,7 @@ def _local(path: Path, folders: tuple[str, ...] = ()) -> File:
     return File(str(path), str(path.absolute()), path.stat().st_size, folders=folders)
 
 
-def _find_remote(filesystem: Any, path: str, uri: str) -> list[File]:
+def _find_remote(filesystem: Any, path: str, uri: str, choose: _Choice) -> list[File]:
     from pyarrow import fs
 
     info = filesystem.get_file_info(path) if not _GLOB.search(path) else None
@@ -212,7 +221,7 @@ def _find_remote(filesystem: Any, path: str, uri: str) -> list[File]:
             found.append(
                 File(f"{base_uri}/{relative}", entry.path, entry.size, filesystem, tuple(steps[:-1]))
             )
-    return _data_files(found)
+    return found if patterns else choose(found)
 
 
 def _fits(steps: list[str], patterns: list[str]) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from patternmill.data.arrays import Array, list_array, offsets_of, to_arrow, to_numpy
+from patternmill.data.arrays import Array, Mask, list_array, offsets_of, to_arrow, to_numpy
 from patternmill.data.ragged import Ragged
 from patternmill.formats.cells import Cells, blank_as_null, tidy
 from patternmill.formats.clocks import Clock
@@ -40,9 +40,10 @@ LEFT_OUT = "rows_left_out"
 #: A raw column that rises in file order, for event logs without times.
 POSITION = "__position"
 
-_HELD = r"^(1([.,]0*)?|true|t|yes|y|x|wahr|vrai|verdadero)$"
-_NOT_HELD = r"^(0([.,]0*)?|false|f|no|n|falsch|faux|falso|)$"
+_HELD = r"^(1([.,]0*)?(e[+-]?0+)?|true|t|yes|y|x|wahr|vrai|verdadero)$"
+_NOT_HELD = r"^(0([.,]0*)?(e[+-]?0+)?|false|f|no|n|falsch|faux|falso|)$"
 _NEITHER = 2
+_TOTAL = r"^(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt):?$"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,9 +85,18 @@ class Layout(ABC):
         if not self.basket:
             ids = {} if self.id_column is None else {"id": self.cells.keys([batch[self.id_column]])}
             return {"items": self.items(batch)} | ids
-        keys = self.cells.keys([batch[name] for name in self.basket])
+        keys, items = self.cells.keys([batch[name] for name in self.basket]), self.items(batch)
         named = present(keys)
-        rows = {"key": keys, **self._more_columns(batch, named), "item": self.items(batch)}
+        if (
+            self.cells.from_file
+            and pa.types.is_dictionary(keys.type)
+            and not (filled := _filled(items)).all()
+        ):
+            # The line that sums up a spreadsheet is no basket.
+            named = named & (
+                filled | ~matches(keys.dictionary, _TOTAL, ignore_case=True)[to_numpy(keys.indices)]
+            )
+        rows = {"key": keys, **self._more_columns(batch, named), "item": items}
         if left_out := len(named) - np.count_nonzero(named):
             rows = {name: column.filter(to_arrow(named)) for name, column in rows.items()}
             if tally is not None:
@@ -95,6 +105,10 @@ class Layout(ABC):
 
     def _more_columns(self, batch: pa.RecordBatch, named: Array) -> Columns:
         return {}
+
+
+def _filled(items: pa.Array) -> Mask:
+    return np.diff(unpack(items)[0]) > 0 if is_list(items.type) else present(items)
 
 
 def _one_item_a_row(rows: Columns) -> Columns:
@@ -179,8 +193,9 @@ def _text_states(text: pa.Array) -> Array:
     return np.where(says_no, 0, _NEITHER - matches(text, _HELD, ignore_case=True)).astype(np.uint8)
 
 
-def all_flags(values: pa.Array) -> bool:
-    return not pa.types.is_nested(values.type) and bool((flag_states(values) != _NEITHER).all())
+def are_flags(values: pa.Array) -> Mask:
+    flags: Mask = flag_states(values) != _NEITHER
+    return flags
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -119,7 +119,7 @@ def _open_file(file: File, reading: Reading) -> Source | None:
     if format == "jsonl":
         from patternmill.formats.jsonl import JsonLinesFile
 
-        return JsonLinesFile(text, head)
+        return JsonLinesFile(text, head, () if reading.all_columns else reading.wanted)
     if format in ("dat", "spmf") and not (reading.wanted or reading.separator):
         return NumberedFile(text, head.position, reading.sequences)
     if format == "tsv" and reading.separator is None:

@@ -21,8 +21,8 @@ from patternmill.report.chart import (
     top_rows,
 )
 from patternmill.results.base import Result
-from patternmill.results.display import label_text, row_noun, side_text
-from patternmill.runtime.wording import counted
+from patternmill.results.display import row_noun, side_text
+from patternmill.runtime.wording import counted, printable
 
 _LINE_HEIGHT, _BAR_PADDING, _MOST_LINES = 17, 11, 3
 _SHARE_WIDTH = 70
@@ -31,7 +31,7 @@ _SHARE_WIDTH = 70
 def item_bars(data: Baskets | Sequences, top: int = 15, width: int = WIDE) -> Chart:
     counts = data.item_counts()
     ids = np.argsort(-counts, kind="stable")[:top].tolist()
-    names = [label_text(data.labels[item].as_py()) for item in ids]
+    names = [printable(str(data.labels[item].as_py())) for item in ids]
     rows = "baskets" if isinstance(data, Baskets) else "sequences"
     note = extent(len(ids), data.n_items, "items", f"share of {rows}")
     return _bars("Commonest items", note, names, counts[ids].tolist(), len(data), rows, width)

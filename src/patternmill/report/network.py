@@ -21,7 +21,7 @@ from patternmill.report.chart import (
     top_rows,
 )
 from patternmill.results.base import Result
-from patternmill.results.display import label_text
+from patternmill.runtime.wording import printable
 
 #: From an item of an antecedent to an item of its consequent, with the best rule that joins the two.
 Arrows = dict[tuple[Any, Any], Any]
@@ -36,7 +36,7 @@ def rule_network(result: Result, top: int = 500, width: int = WIDE) -> Chart:
     most_items = 16 + width // 44
     arrows, shown = _arrows(top_rows(result, top), most_items, 2 * most_items)
     items = list(dict.fromkeys(item for pair in arrows for item in pair))
-    names = [label_text(item) for item in items]
+    names = [printable(str(item)) for item in items]
     ends = np.array([[items.index(item) for item in pair] for pair in arrows], np.int64).reshape(-1, 2)
     height = int(np.clip(max(len(items), len(arrows) / 2) * 18_000 / width, 260, 640))
     name_widths = LETTER_WIDTH * np.minimum([len(name) for name in names], _LONGEST_NAME) + 12
