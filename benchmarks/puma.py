@@ -87,12 +87,12 @@ database.execute(copy, {"input": source + "/part-*"})
 """
 
 
-def input_of(job):
-    folder = harness.INPUTS / f"puma-{KINDS[job]}-{SIZE}"
+def input_of(job, size=SIZE):
+    folder = harness.INPUTS / f"puma-{KINDS[job]}-{size}"
     if not (folder / "_SUCCESS").exists():
         shutil.rmtree(folder, ignore_errors=True)
         subprocess.run(
-            [*PATTERNMILL, "generate", KINDS[job], "--size", str(SIZE), "--seed", "7", folder], check=True
+            [*PATTERNMILL, "generate", KINDS[job], "--size", str(size), "--seed", "7", folder], check=True
         )
     return str(folder)
 
@@ -106,6 +106,16 @@ def command_of(contender, job, arguments, output):
     return [*PATTERNMILL, job, input_of(job), output, *arguments]
 
 
+def peak_of(command, folder):
+    """Run a command, and return its peak memory."""
+    with Path(folder, "log").open("w") as log:
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(Path(log.name).read_text()[-2000:])
+    return usage.ru_maxrss * 1024
+
+
 def whole_process(contender, job, *arguments):
     """The answer is a digest of the output, and the peak memory of the process."""
     scratch = tempfile.TemporaryDirectory()
@@ -114,19 +124,11 @@ def whole_process(contender, job, *arguments):
     for part in Path(input_of(job)).iterdir():
         part.read_bytes()  # every contender starts from a warm page cache
 
-    def run():
-        with Path(scratch.name, "log").open("w+") as log:
-            process = subprocess.Popen(command, cwd=scratch.name, stdout=log, stderr=log)
-            _, status, usage = os.wait4(process.pid, 0)
-            if status:
-                sys.exit(Path(log.name).read_text()[-2000:])
-        return usage.ru_maxrss * 1024
-
     def answer(peak):
         with scratch:
             return digest(job, contender, sorted(output.glob("part-*"))), peak
 
-    return harness.Entry(run, answer)
+    return harness.Entry(lambda: peak_of(command, scratch.name), answer)
 
 
 def digest(job, contender, parts):
@@ -148,8 +150,8 @@ def digest(job, contender, parts):
     return total["lines"], total["hashes"] % 2**64
 
 
-def measure(*arguments):
-    timing = harness.measure(whole_process, *arguments, repeats=1)
+def measure(contender, *arguments):
+    timing = harness.measure(contender, *arguments, repeats=1)
     return timing if timing.cut_off else timing._replace(answer=timing.answer[0], peak_bytes=timing.answer[1])
 
 
@@ -161,7 +163,7 @@ def race(names):
         if peer == "Hadoop" and not HADOOP_HOME.exists():
             print(f"Skipped {name}: run scripts/install-hadoop first.")
             continue
-        ours, theirs = measure("patternmill", job, *arguments), measure(peer, job, *arguments)
+        ours, theirs = (measure(whole_process, who, job, *arguments) for who in ("patternmill", peer))
         harness.check_agreement(name, {"patternmill": ours, peer: theirs})
         ratios[peer].append(theirs.seconds / ours.seconds)
         peaks = (format_size(timing.peak_bytes) for timing in (ours, theirs))
@@ -170,16 +172,28 @@ def race(names):
         harness.print_verdict(f"Against {peer}", ratios[peer], least_target=target)
 
 
+def limited_terasort():
+    """The answer is whether the output is in order, with the input's records."""
+    from patternmill.puma.api import engine_for
+    from patternmill.puma.jobs.terasort import validate
+
+    source, scratch = input_of("terasort", 4 * SIZE), tempfile.TemporaryDirectory()
+    output = Path(scratch.name, "output")
+    command = [*PATTERNMILL, "terasort", source, output, "--memory-limit", str(SIZE)]
+
+    def answer(peak):
+        with scratch:
+            return validate(output, engine_for()) == validate(source, engine_for(), ordered=False), peak
+
+    return harness.Entry(lambda: peak_of(command, scratch.name), answer)
+
+
 def sort_beyond_memory():
-    limit = SIZE // 4
-    free, limited = (
-        measure("patternmill", "terasort"),
-        measure("patternmill", "terasort", "--memory-limit", str(limit)),
-    )
-    harness.check_agreement("terasort", {"free": free, "limited": limited})
+    timing = measure(limited_terasort)
+    if not timing.answer:
+        sys.exit("terasort lost or changed records")
     harness.print_header("terasort of", "memory limit", "seconds", "peak")
-    for name, timing in (("none", free), (format_size(limit), limited)):
-        harness.print_row(format_size(SIZE), name, timing, format_size(timing.peak_bytes))
+    harness.print_row(format_size(4 * SIZE), format_size(SIZE), timing, format_size(timing.peak_bytes))
 
 
 def main():
@@ -188,6 +202,7 @@ def main():
     if "prepare" in names:
         for job in KINDS:
             input_of(job)
+        input_of("terasort", 4 * SIZE)
     if cases := [name for name in names if name in CASES]:
         race(cases)
     if "limited-terasort" in names:

@@ -4,6 +4,8 @@ import os
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from patternmill.mapreduce import Engine, Job, Outcome, PartFiles, TextFiles
 from patternmill.mapreduce.files import Paths
 from patternmill.puma.shuffle import RECORDS_SHUFFLED
@@ -11,6 +13,7 @@ from patternmill.runtime.record import Round
 
 # What the kernels make of a block this size stays in the processor's cache.
 _BLOCK_BYTES = 1 << 20
+_MOST_RECYCLED_BYTES = 30 << 20
 
 
 class Run:
@@ -20,6 +23,9 @@ class Run:
         self.into = PartFiles(output, "bytes")
         self.into.refuse_existing()
         self.rounds: list[Round] = []
+        # glibc returns the arrays of each block to the system, and faults them in again for the next,
+        # until it has once seen a larger one freed.
+        np.empty(min(engine.work.memory_limit // 64, _MOST_RECYCLED_BYTES), np.uint8)
 
     def text(self) -> TextFiles:
         return TextFiles(self.input, _BLOCK_BYTES)
