@@ -73,7 +73,17 @@ def test_compressed_input(run):
 
 
 MALFORMED = {
-    "adjlist": [b"1", b"1,2,3", b"1;2", b"1,,2", b",1,2", b'"1,2"', b"1\x00,2", b"New York,Boston"],
+    "adjlist": [
+        b"1",
+        b"1,2,3",
+        b"1;2",
+        b"1,,2",
+        b",1,2",
+        b'"1,2"',
+        b"1\x00,2",
+        b"New York,Boston",
+        b"My title,",
+    ],
     "selfjoin": [b"a", b"a b c", b"a,,c", b'"a,b",c', b"a,b\tc", b"{a,b}{c,d}"],
     "histogram_movies": [
         b"1",
@@ -179,8 +189,8 @@ VERTEX, FIELD = rb'[^\x00- {}",]+', rb'[^\x00-\x1f{}",]+'
 QUOTED_VERTEX, QUOTED_FIELD = rb'(?:"%b"|%b)' % (VERTEX, VERTEX), rb'(?:"%b"|(?! )%b)' % (FIELD, FIELD)
 REVIEW = rb'[^\x00- {}",:_]+_[1-5]' + PAD
 GRAMMARS = {
-    parsing.edges_of: rb"%b%b(?:%b,%b|[ \t]%b)%b[ \t{},]*"
-    % (PAD, QUOTED_VERTEX, PAD, PAD, PAD, QUOTED_VERTEX),
+    parsing.edges_of: rb"%b%b(?:%b,%b%b[ \t{},]*|[ \t]%b%b%b)"
+    % (PAD, QUOTED_VERTEX, PAD, PAD, QUOTED_VERTEX, PAD, QUOTED_VERTEX, PAD),
     parsing.lists_of: rb"%b%b(?:%b,%b%b)+[ \t{},]*" % (PAD, QUOTED_FIELD, PAD, PAD, QUOTED_FIELD),
     parsing.movies_of: rb'%b[^\x00- {}",:]+%b:%b(?:%b,%b)*(?:%b)?' % (PAD, PAD, PAD, REVIEW, PAD, REVIEW),
     parsing.sequence_counts_of: rb"[ \t]*[^ \t].*\|[^|]+\t *\d{1,18}[ \t]*",

@@ -198,6 +198,8 @@ def _parse_lists(lines: Spans, after_field: ByteSet, commas_optional: bool, most
                     start = _past_padding(data, start + 1, end)
                 elif not commas_optional or data[np.uint64(at)] > _SPACE:
                     return row
+                elif find(data, start, end, ((_COMMA, _COMMA),)) < end:  # a title, as in "Web graph,"
+                    return row
             quoted = _holds(data, start, end, _QUOTE)
             start += quoted
             stop = find(data, start, end, after_field)
