@@ -1,5 +1,6 @@
 """A first look at data: its size, its commonest items, and how many patterns each support gives."""
 
+import functools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -11,9 +12,17 @@ import numpy as np
 from patternmill.data.arrays import Counts, to_arrow
 from patternmill.data.labels import Labels
 from patternmill.data.query import Query, count_for_support
-from patternmill.itemsets.api import load_baskets
+from patternmill.data.sequences import Sequences
+from patternmill.data.times import GapLike
+from patternmill.formats.scan import SequenceScan
+from patternmill.results.display import label_text, terminal_width, text_table
+from patternmill.results.matching import baskets_in_memory
+from patternmill.sequences.held import sequences_in_memory
+from patternmill.sequences.in_memory import count_sequences
+from patternmill.sequences.kernel.state import KINDS as SEQUENCE_KINDS
+from patternmill.sequences.timing import Timing
 from patternmill.itemsets.in_memory import count_in_memory
-from patternmill.itemsets.search.state import KINDS
+from patternmill.itemsets.search.state import KINDS as ITEMSET_KINDS
 from patternmill.runtime.options import check_number, refuses_unknown_keywords
 from patternmill.runtime.work import Stopped, Work
 
@@ -45,14 +54,13 @@ class Exploration:
             f"{self.n:,} {self.rows} of {self.n_items:,} distinct items; "
             f"{self.mean_length:.1f} items on average, {self.longest:,} at most"
         )
-        items = [(repr(label), f"{count:,}", f"{count / self.n:.1%}") for label, count in self.commonest]
+        items = [[label_text(label), f"{count:,}", f"{count / self.n:.1%}"] for label, count in self.commonest]
         steps = [
-            (_percent(step.min_support), f"{step.min_count:,}", _amount(step.patterns)) for step in self.steps
+            [_percent(step.min_support), f"{step.min_count:,}", _amount(step.patterns)] for step in self.steps
         ]
         noun = self.patterns if self.kind == "all" else f"{self.patterns} ({self.kind})"
-        return "\n\n".join(
-            [size, _table(("item", "count", "support"), items), _table(("support", "count", noun), steps)]
-        )
+        tables = [_table(["item", "count", "support"], items), _table(["support", "count", noun], steps)]
+        return "\n\n".join([size, *tables] if steps else [size])
 
 
 def _percent(support: float) -> str:
@@ -65,11 +73,8 @@ def _amount(count: int | None) -> str:
     return f"{count:,}" if count < 10**15 else f"{Decimal(count):.2e}"
 
 
-def _table(header: tuple[str, ...], rows: list[tuple[str, str, str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in (header, *rows)
-    )
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(text_table(header, rows, 1, terminal_width()))
 
 
 @refuses_unknown_keywords
@@ -79,30 +84,46 @@ def explore(
     seconds: float = 3.0,
     kind: str = "all",
     max_length: int | None = None,
+    min_gap: GapLike | None = None,
+    max_gap: GapLike | None = None,
+    max_span: GapLike | None = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Exploration:
-    """Describe baskets, and count their itemsets at ever lower supports for up to `seconds`."""
-    query = Query(min_count=1, kind=kind, max_length=max_length).check(KINDS)
+    """Describe baskets or sequences, and count their patterns at ever lower supports for up to `seconds`.
+
+    `data` is taken as sequences if it is `Sequences` or a scan of them, or if a time constraint is given.
+    """
+    timing = Timing.parse({"min_gap": min_gap, "max_gap": max_gap, "max_span": max_span})
+    query = Query(min_count=1, kind=kind, max_length=max_length)
     seconds = check_number("seconds", seconds, most=86_400)
     work = Work(threads, progress=progress)
-    baskets = load_baskets(data, work)
-    lengths, counts = baskets.rows.lengths(), baskets.item_counts()
+    if timing or isinstance(data, Sequences | SequenceScan):
+        query.check(SEQUENCE_KINDS)
+        data, nouns = sequences_in_memory(data, work), ("sequences", "patterns")
+        timing.describe(data.time_type)
+        lengths, count_patterns = data.items().lengths(), functools.partial(count_sequences, timing=timing)
+    else:
+        query.check(ITEMSET_KINDS)
+        data, nouns = baskets_in_memory(data, work), ("baskets", "itemsets")
+        lengths, count_patterns = data.rows.lengths(), functools.partial(count_in_memory)
 
-    def count(min_count: int, work: Work) -> int:
-        return count_in_memory(
-            baskets, replace(query, min_count=min_count).on(len(baskets), baskets.labels), work
-        )
+    def count(min_count: int, work: Work, max_length: int | None = query.max_length) -> int:
+        search = replace(query, min_count=min_count, max_length=max_length).on(len(data), data.labels)
+        return count_patterns(data, search, work=work)
 
-    steps = list(_descend(count, len(baskets), int(counts.max(initial=0)), seconds, work))
+    counts = data.item_counts()
+    top = int(counts.max(initial=0))
+    count(max(top, 1), work, max_length=1)  # compiling is no part of the user's budget
     return Exploration(
-        len(baskets),
-        baskets.n_items,
-        float(lengths.sum() / max(len(baskets), 1)),
+        len(data),
+        data.n_items,
+        float(lengths.sum() / max(len(data), 1)),
         int(lengths.max(initial=0)),
-        _commonest(baskets.labels, counts),
-        steps,
+        _commonest(data.labels, counts),
+        list(_descend(count, len(data), top, seconds, work)),
         kind,
+        *nouns,
     )
 
 
@@ -115,7 +136,7 @@ def _descend(
     count: Callable[[int, Work], int], n: int, top: int, seconds: float, work: Work
 ) -> Iterator[Step]:
     """Count at each round support that the commonest item, of count `top`, reaches."""
-    deadline, previous = None, top + 1
+    deadline, previous = time.monotonic() + seconds, top + 1
     for support in _round_supports():
         min_count = count_for_support(support, n)
         if previous == 1:
@@ -123,11 +144,6 @@ def _descend(
         if min_count >= previous:
             continue
         previous = min_count
-        if (
-            deadline is None
-        ):  # the first step is quick, but may have to compile: that is not the user's budget
-            count(top, work)
-            deadline = time.monotonic() + seconds
         try:
             with work.trial(deadline - time.monotonic()) as trial:
                 patterns = count(min_count, trial)

@@ -30,7 +30,7 @@ def random_data(seed):
         [set(chance.choices(items, k=chance.randint(1, widest))) for _ in range(chance.randint(1, longest))]
         for _ in range(chance.randint(1, 6))
     ]
-    lists += chance.choices(lists, k=chance.randint(0, 2))
+    lists += chance.choices(lists, k=chance.choice([0, 1, 2, 8]))
     if chance.random() < 0.5:
         lists[0].insert(chance.randint(0, 1), set())
         lists.insert(chance.randint(0, 1), [])
@@ -38,6 +38,7 @@ def random_data(seed):
     plain = [
         list(zip(sorted(chance.sample(range(12), len(events))), events, strict=True)) for events in lists
     ]
+    plain += [[(time + 5, event) for time, event in plain[0]]] * chance.choice([0, 0, 4])
     log = [
         (name, item, time) for name, events in enumerate(plain) for time, event in events for item in event
     ]

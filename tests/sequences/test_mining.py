@@ -1,4 +1,3 @@
-import _thread
 import datetime
 import random
 import threading
@@ -10,6 +9,7 @@ import pytest
 import patternmill as pm
 from patternmill.data.generators import QuestSequences
 from tests.answers import answers, checksum
+from tests.interrupts import interrupted_once
 from tests.needs import shared
 from tests.oracles.sequences import sequential_patterns
 from tests.sequences.cases import letters, random_data, random_query, rows, spmf_lists
@@ -132,12 +132,34 @@ def test_a_runaway_is_refused_with_a_threshold_that_fits():
 def test_ctrl_c_stops_a_search_that_finds_nothing():
     data = [[*range(80), None, None, 80]]  # no gap of 2 reaches the last item
     pm.mine_sequences([[1]], min_count=1)
-    before = threading.active_count()
-    threading.Timer(0.3, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
+    before, started = threading.active_count(), time.monotonic()
+    with interrupted_once(lambda: time.monotonic() > started + 0.3):
         pm.mine_sequences(data, min_count=1, max_gap=2, include=[0, 80])
     while threading.active_count() > before:  # the kernel's thread ends too
         time.sleep(0.01)
+
+
+@pytest.mark.parametrize("options", [{}, {"kind": "closed"}, {"kind": "maximal"}, {"max_gap": 2}], ids=str)
+def test_a_million_equal_sequences_are_searched_as_one(options):
+    once = [list(range(18)), [3, 2, 1]]
+    found = pm.mine_sequences(once * 500_000, min_count=1, **options).sort().to_arrow()
+    expected = pm.mine_sequences(once, min_count=1, **options).sort().to_arrow()
+    assert found.drop_columns("count") == expected.drop_columns("count")
+
+
+def test_weights_count_in_every_block_of_a_bit_table():
+    chance = random.Random(4)
+    distinct = [chance.choices(range(9), k=7) for _ in range(900)]
+    data = [events for number, events in enumerate(distinct) for _ in range([1, 2, 70][number % 3])]
+    found = pm.mine_sequences(data, min_count=200)
+    assert len(found) > 500
+    assert found.score(data) == found  # matching merges nothing
+
+
+def test_a_million_distinct_items():
+    data = [[item, item + 1, 0] for item in range(1, 1_000_000, 2)]
+    assert len(pm.mine_sequences(data, min_count=1, max_length=2)) == 1 + 5 * len(data)
+    assert [row.count for row in pm.mine_sequences(data, top_k=2)] == [len(data), 1]
 
 
 @pytest.mark.parametrize("data", [[], [[]], [["a"], ["b"]]])

@@ -1,5 +1,7 @@
 """Sequences of events in memory."""
 
+import contextlib
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -18,8 +20,9 @@ from patternmill.data.arrays import (
     to_arrow,
     to_numpy,
 )
-from patternmill.data.baskets import Origin, _plain_lists
+from patternmill.data.baskets import Baskets, Origin, _plain_lists
 from patternmill.data.labels import Labels, encode
+from patternmill.data.python_lists import encode_lists
 from patternmill.data.ragged import DROPPED, Ragged
 from patternmill.data.times import Gap, GapLike, as_times, first_beyond
 from patternmill.errors import InputError, OptionError
@@ -59,20 +62,17 @@ class Sequences:
     def from_lists(cls, sequences: Iterable[Iterable[Any]]) -> "Sequences":
         """From Python lists of events. An event is a label, or a list, tuple or set of labels."""
         rows = sequences if isinstance(sequences, list) else list(sequences)
-        if not rows:
-            return cls.from_arrow(pa.nulls(0, pa.large_list(pa.string())))
-        if not {list, tuple} >= set(map(type, rows)):
-            rows = [_as_list(row, number) for number, row in enumerate(rows)]
-        try:
-            return cls.from_arrow(pa.array(rows, from_pandas=True))
-        except (pa.ArrowException, OverflowError):  # perhaps only some events are lists
-            rows = [[_as_event(event) for event in row] for row in rows]
-        try:
-            return cls.from_arrow(pa.array(rows, from_pandas=True))
-        except (pa.ArrowException, OverflowError) as error:
-            raise InputError(
-                f"Items must all be text, or all be numbers of up to 64 bits: {error}"
-            ) from error
+        with contextlib.suppress(pa.ArrowException, OverflowError, UnicodeError):  # explained below
+            if lone_items := encode_lists(rows):
+                (offsets, codes), ids, labels = lone_items
+                return cls(offsets, Ragged(np.arange(len(codes) + 1), codes).recode(ids), labels)
+        if not set(map(type, rows)) <= {list, tuple}:
+            return cls.from_lists([_as_list(row, number) for number, row in enumerate(rows)])
+        events = list(itertools.chain.from_iterable(rows))
+        if not set(map(type, events)) <= {list, tuple}:
+            events = list(map(_as_event, events))
+        baskets = Baskets.from_lists(events)
+        return cls(offsets_of(np.fromiter(map(len, rows), np.int64)), baskets.rows, baskets.labels)
 
     @classmethod
     def from_log(
@@ -233,7 +233,5 @@ def _as_list(row: object, number: int) -> list[Any]:
     return row.tolist() if isinstance(row, np.ndarray) else list(row)
 
 
-def _as_event(event: object) -> list[Any]:
-    if isinstance(event, np.ndarray):
-        return list(event.tolist())
-    return list(event) if isinstance(event, list | tuple | set | frozenset) else [event]
+def _as_event(event: object) -> object:
+    return event if isinstance(event, list | tuple | set | frozenset | np.ndarray) else (event,)

@@ -60,5 +60,13 @@ class InMemory:
 
     def _miner(self, search: Search, work: Work) -> Miner:
         ranking = Ranking.of(self._counts, search)
-        timeline = work.run(lambda: Timeline.of(self._data, ranking.ranks, self._timing, len(ranking.ids)))
+        timeline = work.run(
+            lambda: Timeline.of(self._data, ranking.ranks, self._timing, len(ranking.ids), merge=True)
+        )
         return Miner(timeline, ranking, search, work)
+
+
+def count_sequences(data: Sequences, search: Search, timing: Timing, work: Work) -> int:
+    """The number of patterns, of which only a batch is held at a time."""
+    tasks = InMemory(data, search, timing, {}, work).plan(work)
+    return sum(work.map(lambda task: sum(map(len, task())), tasks))

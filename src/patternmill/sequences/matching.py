@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternmill.data.arrays import Array, Bytes, Counts, Ids, offsets_of, to_numpy
+from patternmill.data.arrays import Bytes, Counts, Ids, offsets_of, to_numpy
 from patternmill.data.labels import Labels, translate
 from patternmill.data.ragged import DROPPED, Ragged
 from patternmill.data.sequences import Sequences
@@ -14,7 +14,7 @@ from patternmill.runtime.compiler import inline, kernel
 from patternmill.runtime.intrinsics import stop_requested
 from patternmill.runtime.memory import format_size
 from patternmill.runtime.work import Work
-from patternmill.sequences.kernel.state import first_from
+from patternmill.sequences.kernel.bisection import gallop
 from patternmill.sequences.patterns import Patterns
 from patternmill.sequences.timeline import Timeline
 from patternmill.sequences.timing import Timing
@@ -58,7 +58,8 @@ class Matcher:
         self._room = int(items.row_sums(timeline.occurrences.lengths()[items.values]).max(initial=0))
         if 4 * self._room > work.memory_limit:
             raise TooManyPatterns(
-                f"The matches of the longest patterns do not fit the memory limit of {format_size(work.memory_limit)}."
+                "The matches of the longest patterns do not fit the memory limit of "
+                f"{format_size(work.memory_limit)}."
             )
 
     def matches(self, *, every_end: bool = False) -> Matches:
@@ -144,7 +145,7 @@ def _follow(data: Timeline, trail: _Trail, level: int, step: int) -> int:
             opens, closes = data.opens[end], min(data.closes[end], deadline)
             if match + 1 < trail.offsets[level]:
                 closes = min(closes, data.opens[np.uint32(trail.ends[match + 1])])
-        at = _gallop(events, at, opens)
+        at = gallop(events, at, opens)
         while at < len(events) and events[at] < closes:
             trail.ends[size], trail.deadlines[size] = events[at], deadline
             size += 1
@@ -152,13 +153,3 @@ def _follow(data: Timeline, trail: _Trail, level: int, step: int) -> int:
             if data.first_only:
                 break
     return int(size)
-
-
-@inline
-def _gallop(rising: Array, start: int, least: int) -> int:
-    """`first_from`, for an answer that is likely to be near the start."""
-    stride = 1
-    while start + stride < len(rising) and rising[np.uint64(start + stride)] < least:
-        start += stride
-        stride *= 4
-    return first_from(rising, start, min(start + stride, len(rising)), least)

@@ -52,7 +52,7 @@ class _Room(NamedTuple):
         return cls(
             Nodes(
                 ids(n_nodes),
-                ids(n_nodes),
+                counts(n_nodes),
                 counts(n_nodes),
                 ids(n_ends),
                 ids(n_ends if len(data.deadlines) else 0),
@@ -63,6 +63,7 @@ class _Room(NamedTuple):
                 np.zeros(n_steps, np.int64),
                 np.zeros(n_steps, np.int32),
                 ids(n_steps),
+                data.first_only,
             ),
             Scratch(np.empty(n_events, np.uint64), ids((4, n_events)), ids(64)),
             found,
@@ -92,7 +93,7 @@ def _with_room(column: Array, used: int, free: int) -> Array:
 
 
 class Miner:
-    """One search of one data set. `ranking` holds the items' counts in all the data, of which this may be a shard."""
+    """One search. `ranking` holds the items' counts in all the data, of which `data` may be a shard."""
 
     def __init__(self, data: Timeline, ranking: Ranking, search: Search, work: Work) -> None:
         self._data, self._ranking, self._search, self._work = data, ranking, search, work
@@ -177,7 +178,7 @@ def _scores(batch: pa.RecordBatch) -> Iterator[tuple[int, int]]:
 def descend_to_top(
     search: Search, highest: int, factor: int, best_at: Callable[[Search], SequentialPatterns]
 ) -> SequentialPatterns:
-    """The top k, by dividing the threshold by `factor` until there are k. Maximal patterns depend on theirs."""
+    """The top k, by dividing the threshold by `factor` until there are k. Maximal patterns keep theirs."""
     threshold = highest if search.kind != "maximal" else 0
     while True:
         threshold = max(threshold // factor, search.min_count)

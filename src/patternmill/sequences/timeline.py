@@ -9,11 +9,13 @@ from patternmill.data.query import Search
 from patternmill.data.ragged import DROPPED, Ragged
 from patternmill.data.sequences import Sequences
 from patternmill.data.times import first_beyond
+from patternmill.sequences.patterns import Patterns
+from patternmill.sequences.repeats import Tiers, merge_repeats
 from patternmill.sequences.timing import Timing
 
 
 class Ranking(NamedTuple):
-    """The frequent items, numbered for the search: `ids[rank]`, `counts[rank]`, and `ranks[id]` or DROPPED."""
+    """The frequent items as the search numbers them: `ids[rank]`, `counts[rank]`, `ranks[id]` or DROPPED."""
 
     ids: Ids
     counts: Counts
@@ -47,6 +49,7 @@ class Timeline(NamedTuple):
     event_of: Ids  # for each value of `items`
     sequence_of: Ids
     occurrences: Ragged  # for each item, the events that hold it
+    tiers: Tiers
     opens: Ids
     closes: Ids
     deadlines: Ids
@@ -56,29 +59,27 @@ class Timeline(NamedTuple):
     first_only: bool  # a sequence's first match leads to every longer pattern that any match does
 
     @classmethod
-    def of(cls, data: Sequences, ranks: Ids, timing: Timing, n_items: int) -> "Timeline":
-        """Of the items that have a rank."""
-        ranked = data.events.recode(ranks)
-        filled = ranked.offsets[1:] > ranked.offsets[:-1]
-        kept, renumbered = np.flatnonzero(filled), offsets_of(filled)
-        bounds = renumbered[data.offsets]
-        items = Ragged(np.append(ranked.offsets[kept], len(ranked.values)), ranked.values)
-        single = len(kept) == len(items.values)
-        event_of = np.arange(len(kept), dtype=np.int32) if single else items.owners()
-        lengths = np.diff(bounds)
-        beyond = {
-            gap.option: renumbered[
-                first_beyond(data.offsets, data.times, gap, or_at=gap is timing.min_gap)[kept]
-            ].astype(np.int32)
-            for gap in timing.gaps
-        }
+    def of(
+        cls, data: Sequences, ranks: Ids, timing: Timing, n_items: int, *, merge: bool = False
+    ) -> "Timeline":
+        """Of the items that have a rank. With `merge`, sequences lose their numbers, and gain weights."""
+        sequences, reaches = _ranked_events(data, ranks, timing)
+        tiers = Tiers.unweighted(sequences.events.n_rows)
+        if merge and (merged := merge_repeats(sequences, reaches)):
+            sequences, reaches, tiers = merged
+        bounds, items = sequences
+        n_events, lengths = items.n_rows, np.diff(bounds)
+        single = n_events == len(items.values)
+        event_of = np.arange(n_events, dtype=np.int32) if single else items.owners()
+        beyond = {gap.option: reach for gap, reach in zip(timing.gaps, reaches, strict=True)}
         return cls(
             bounds,
             items,
             event_of,
-            np.repeat(np.arange(len(data), dtype=np.int32), lengths),
+            np.repeat(np.arange(len(lengths), dtype=np.int32), lengths),
             Ragged.group(items.values, event_of, n_items),
-            opens=beyond["min_gap"] if timing.min_gap else np.arange(1, len(kept) + 1, dtype=np.int32),
+            tiers,
+            opens=beyond["min_gap"] if timing.min_gap else np.arange(1, n_events + 1, dtype=np.int32),
             closes=beyond["max_gap"] if timing.max_gap else np.repeat(bounds[1:].astype(np.int32), lengths),
             deadlines=beyond.get("max_span", np.empty(0, np.int32)),
             timed=bool(timing),
@@ -94,3 +95,14 @@ class Timeline(NamedTuple):
     def sizes(self) -> Counts:
         """The number of items in each sequence."""
         return np.diff(self.items.offsets[self.bounds])
+
+
+def _ranked_events(data: Sequences, ranks: Ids, timing: Timing) -> tuple[Patterns, list[Ids]]:
+    """The events that keep an item and, for each gap, the first of them beyond it from each."""
+    ranked = data.events.recode(ranks)
+    filled = ranked.offsets[1:] > ranked.offsets[:-1]
+    kept, renumbered = np.flatnonzero(filled), offsets_of(filled)
+    items = Ragged(np.append(ranked.offsets[kept], len(ranked.values)), ranked.values)
+    beyond = (first_beyond(data.offsets, data.times, gap, or_at=gap is timing.min_gap) for gap in timing.gaps)
+    reaches = [renumbered[events[kept]].astype(np.int32) for events in beyond]
+    return Patterns(renumbered[data.offsets], items), reaches

@@ -114,5 +114,5 @@ def _miner_of(batches: Batches, task: Task) -> Miner:
     n_items = len(plan.values)
     advice = "Raise the threshold, exclude the commonest items, or use algorithm='dspdbv'."
     data = unpacked(whole_partition(batches, task, "The sequences of one prefix", advice), plan.values)
-    timeline = Timeline.of(data, np.arange(n_items, dtype=np.int32), plan.timing, n_items)
+    timeline = Timeline.of(data, np.arange(n_items, dtype=np.int32), plan.timing, n_items, merge=True)
     return Miner(timeline, plan.ranking, plan.search, task.work)

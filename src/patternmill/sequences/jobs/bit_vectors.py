@@ -93,7 +93,7 @@ def write_vector(layout: Layout, events: Ids, sequence_of: Ids, draft: Draft, bl
 def spread_positions(
     layout: Layout, parents: Blocks, data: Bytes, parent: int, same: Bytes, after: Bytes
 ) -> None:
-    """Put in each sequence's slot the positions open to an itemset step, and those open to a sequence step."""
+    """Put in each sequence's slot the positions open to an itemset step, and to a sequence step."""
     start = parents.offsets[parent]
     first, kept = _extent(parents.words[start])
     at = 8 * (start + 1 + kept)
@@ -120,7 +120,7 @@ def join_vectors(
     draft: Draft,
     block: Words,
 ) -> tuple[int, int]:
-    """Write the item's positions among those opened. Returns the number of sequences, and the block's size."""
+    """Write the item's positions among those opened. Returns the count, and the block's size."""
     start = items.offsets[item]
     parent_first, parent_kept = _extent(parent[0])
     first, kept = _extent(items.words[start])

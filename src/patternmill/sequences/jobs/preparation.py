@@ -29,7 +29,7 @@ _SEQUENCES, _JOINED = "sequences", "items beyond the first of an event"
 class Census(NamedTuple):
     """The feed has a column `events` and, if there is a `time_type`, a column `times`.
 
-    By id: `values` is what stands for an item in the feed, `counts` its sequences, and `occurrences` its events.
+    By id: `values` stands for an item in the feed, `counts` its sequences, `occurrences` its events.
     """
 
     feed: Feed

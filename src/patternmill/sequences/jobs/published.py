@@ -45,7 +45,7 @@ _MORE_SPLITS = "Give the engine more splits."
 
 @dataclass(frozen=True, eq=False)
 class _Round:
-    """The side data. Items are numbered by their position in `ids`, and `values` stands for them in the feed."""
+    """The side data. Items are numbered by their place in `ids`; `values` stands for them in the feed."""
 
     search: Search
     ids: Ids

@@ -47,7 +47,7 @@ class Routes(NamedTuple):
 
 
 def routed(data: Sequences, routes: Routes, timed: bool) -> Iterator[pa.Table]:
-    """Rows of `shard`, `items` and perhaps `times`. Each shard gets at least one, so that its reducer runs."""
+    """Rows of `shard`, `items` and perhaps `times`. Each shard gets one at least, so its reducer runs."""
     items = Patterns(data.offsets, data.events).steps()
     times = None
     if timed:

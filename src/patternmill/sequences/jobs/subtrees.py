@@ -22,7 +22,7 @@ from patternmill.sequences.jobs.bit_vectors import (
 )
 from patternmill.sequences.jobs.bitmaps import join_bitmaps, open_after, write_bitmap
 from patternmill.sequences.jobs.blocks import Blocks, Grown, Layout
-from patternmill.sequences.kernel.state import first_from
+from patternmill.sequences.kernel.bisection import first_from
 
 _BATCH_WORDS = 1 << 20
 _BATCH_ROWS = 1 << 16
@@ -148,7 +148,7 @@ class Extender:
         return _Parents(blocks, blocks.words.view(np.uint8), lasts, rows, candidates)
 
     def _children(self, steps: Ragged, parents: _Parents) -> Iterator[tuple[Family, Grown]]:
-        """A child is no larger than its last item's block, which bounds the room for one parent's children."""
+        """A child is no larger than its last item's block, which bounds the room that children take."""
         items, largest = self._items, self._layout.largest_block
         n_rows, n_words = (
             _BATCH_ROWS + 2 * len(items.ids),

@@ -9,7 +9,9 @@ import numpy as np
 
 from patternmill.data.arrays import Ids
 from patternmill.runtime.compiler import helper, inline
-from patternmill.sequences.kernel.state import Nodes, Path, Scratch, Tally, clear, first_from, note
+from patternmill.sequences.kernel.bisection import first_from
+from patternmill.sequences.kernel.state import Nodes, Path, Scratch, Tally, clear, note
+from patternmill.sequences.repeats import weight_at
 from patternmill.sequences.timeline import Timeline
 
 
@@ -38,10 +40,11 @@ def has_insertion(
         event = path.items[start:stop]
         joinable = not data.single and not (early and stop > level)
         n_seen = n_touched = highest = closes = 0
+        unseen = nodes.counts[node]
         for end in nodes.ends[nodes.offsets[node] : nodes.offsets[node + 1]]:
             if end < closes:
                 continue
-            sequence, closes = data.sequence_of[end], data.closes[end]
+            sequence, closes, weight = data.sequence_of[end], data.closes[end], weight_at(data.tiers, end)
             if n_seen == n_begun:
                 anchors[n_seen], matched_from[n_seen] = (end + 1 if early else closes), level + 1
                 n_begun += 1
@@ -60,14 +63,16 @@ def has_insertion(
                     + 1
                 )
             for item in data.items.values[data.items.offsets[first] : data.items.offsets[last]]:
-                n_touched = note(tally, item, sequence, n_touched)
+                n_touched = note(tally, item, sequence, weight, n_touched)
                 highest = max(highest, tally.sequences[np.uint32(item)])
             for candidate in range(first, last + 1 if joinable else first):
                 if _holds(data, candidate, event):
-                    n_touched, count = _note_others(data, tally, candidate, event, sequence, n_touched)
+                    n_touched, count = _note_others(
+                        data, tally, candidate, event, sequence, weight, n_touched
+                    )
                     highest = max(highest, count)
-            n_seen += 1
-            if highest >= needed or highest + nodes.counts[node] - n_seen < needed:
+            n_seen, unseen = n_seen + 1, unseen - weight
+            if highest >= needed or highest + unseen < needed:
                 break
         if clear(tally, n_touched) >= needed:
             return True
@@ -92,9 +97,11 @@ def has_timed_insertion(
         n_touched, n_places, previous = 0, 0, -1
         for number in range(len(places)):
             place, finish = places[number], finishes[number]
-            sequence = data.sequence_of[place]
+            sequence, weight = data.sequence_of[place], weight_at(data.tiers, place)
             if not data.single:
-                n_touched, _ = _note_others(data, tally, place, path.items[start:stop], sequence, n_touched)
+                n_touched, _ = _note_others(
+                    data, tally, place, path.items[start:stop], sequence, weight, n_touched
+                )
             event = _first_leading_to(data, place, previous, finish)
             match = first_from(nodes.ends, first_match, last_match, event) if start else last_match
             while data.opens[event] <= place:
@@ -102,7 +109,7 @@ def has_timed_insertion(
                     not data.contiguous and _follows(data, nodes, first_match, match, event, finish)
                 ):
                     for item in data.items.values[data.items.offsets[event] : data.items.offsets[event + 1]]:
-                        n_touched = note(tally, item, sequence, n_touched)
+                        n_touched = note(tally, item, sequence, weight, n_touched)
                 if match < last_match and nodes.ends[match] == event:
                     if not spanned or finish < nodes.deadlines[match]:
                         scratch.lists[row, n_places], scratch.lists[row + 1, n_places] = event, finish
@@ -146,11 +153,10 @@ def skips_companion(data: Timeline, nodes: Nodes, path: Path, tally: Tally, leve
     No step can add that item any more, so no pattern that grows from this one is closed.
     """
     node, event = path.upcoming[level] - 1, path.items[path.event_starts[level] : level + 1]
-    n_seen = n_touched = 0
-    for end in nodes.ends[nodes.offsets[node] : nodes.offsets[node + 1]]:
-        n_touched, count = _note_others(data, tally, end, event, n_seen, n_touched, event[-1])
-        n_seen += 1
-        if count < n_seen:
+    n_touched = 0
+    for number, end in enumerate(nodes.ends[nodes.offsets[node] : nodes.offsets[node + 1]]):
+        n_touched, count = _note_others(data, tally, end, event, number, np.int64(1), n_touched, event[-1])
+        if count <= number:
             clear(tally, n_touched)
             return False
     clear(tally, n_touched)
@@ -171,7 +177,14 @@ def _holds(data: Timeline, event: int, wanted: Ids) -> bool:
 
 @inline
 def _note_others(
-    data: Timeline, tally: Tally, event: int, own: Ids, sequence: int, n_touched: int, below: int = 2**31
+    data: Timeline,
+    tally: Tally,
+    event: int,
+    own: Ids,
+    sequence: int,
+    weight: int,
+    n_touched: int,
+    below: int = 2**31,
 ) -> tuple[int, int]:
     """Tally the items of an event that holds `own`, apart from those. Returns also their highest count."""
     n_items = len(data.occurrences.offsets) - 1
@@ -180,6 +193,6 @@ def _note_others(
         if n_passed < len(own) and item == own[n_passed]:
             n_passed += 1
         elif item < below:
-            n_touched = note(tally, n_items + item, sequence, n_touched)
+            n_touched = note(tally, n_items + item, sequence, weight, n_touched)
             highest = max(highest, tally.sequences[n_items + item])
     return n_touched, highest

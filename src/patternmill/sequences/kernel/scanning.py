@@ -6,6 +6,7 @@ from patternmill.data.ragged import sort_ids
 from patternmill.runtime.compiler import helper, inline
 from patternmill.runtime.intrinsics import prefetch
 from patternmill.sequences.kernel.state import Nodes, Tally, clear, note
+from patternmill.sequences.repeats import weight_at
 from patternmill.sequences.timeline import Timeline
 
 #: In a set of words, the bit for all items from word 62 on. No bit table reaches that far.
@@ -37,8 +38,7 @@ def extend_by_scanning(
     for child in range(first_child, top):
         step = nodes.steps[child]
         nodes.counts[child] = tally.sequences[step]
-        size = tally.sequences[step] if data.first_only else tally.matches[step]
-        nodes.offsets[child + 1] = nodes.offsets[child] + size
+        nodes.offsets[child + 1] = nodes.offsets[child] + tally.matches[step]
         tally.matches[step] = nodes.offsets[child]  # from here on, where the child's next end goes
     if top > first_child:
         _scan(data, nodes, tally, node, True)
@@ -64,6 +64,7 @@ def _scan(data: Timeline, nodes: Nodes, tally: Tally, node: int, filling: bool) 
         end = np.uint32(nodes.ends[np.uint64(match)])
         opens, closes = np.int64(end) + 1, np.int64(data.closes[end])
         sequence = deadline = closes
+        weight = weight_at(data.tiers, np.int64(end))
         if data.timed:
             opens, sequence = data.opens[end], data.sequence_of[end]
             deadline = nodes.deadlines[match] if len(data.deadlines) else closes
@@ -77,14 +78,14 @@ def _scan(data: Timeline, nodes: Nodes, tally: Tally, node: int, filling: bool) 
             if filling:
                 _fill(data, nodes, tally, items[np.uint64(at)], at, sequence, deadline)
             else:
-                n_touched = note(tally, items[np.uint64(at)], sequence, n_touched)
+                n_touched = note(tally, items[np.uint64(at)], sequence, weight, n_touched)
         if not data.single:
             at = offsets[end + 1] - 1
             while items[np.uint64(at)] > last_item:
                 if filling:
                     _fill(data, nodes, tally, n_items + items[np.uint64(at)], at, sequence, deadline)
                 else:
-                    n_touched = note(tally, n_items + items[np.uint64(at)], sequence, n_touched)
+                    n_touched = note(tally, n_items + items[np.uint64(at)], sequence, weight, n_touched)
                 at -= 1
     return n_touched
 

@@ -5,6 +5,7 @@ import numpy as np
 from patternmill.data.arrays import Bytes, Counts, Ids
 from patternmill.runtime.compiler import helper, inline, kernel
 from patternmill.runtime.intrinsics import stop_requested
+from patternmill.sequences.kernel.bisection import first_from
 from patternmill.sequences.kernel.closure import has_insertion, has_timed_insertion, skips_companion
 from patternmill.sequences.kernel.scanning import LAST_WORD, extend_by_scanning
 from patternmill.sequences.kernel.state import (
@@ -16,9 +17,9 @@ from patternmill.sequences.kernel.state import (
     Path,
     Scratch,
     Tally,
-    first_from,
 )
 from patternmill.sequences.kernel.tables import Tables, extend_by_tables
+from patternmill.sequences.repeats import weight_at
 from patternmill.sequences.timeline import Timeline
 
 FINISHED, PAUSED, OUT_OF_ROOM = range(3)
@@ -129,7 +130,7 @@ def _holds_nothing_closed(
 ) -> bool:
     if not data.single and skips_companion(data, nodes, path, tally, level):
         return True
-    count = np.int64(nodes.counts[path.upcoming[level] - 1])
+    count = nodes.counts[path.upcoming[level] - 1]
     return not data.timed and has_insertion(data, nodes, path, tally, scratch, level, count, np.bool_(True))
 
 
@@ -173,7 +174,7 @@ def _may_become_wanted(data: Timeline, nodes: Nodes, limits: Limits, items: Ids,
                 at = first_from(events, offsets[needed], offsets[needed + 1], end + (needed < items[-1]))
                 fits = at < offsets[needed + 1] and events[at] < deadline
         if fits:
-            hopeful, last_hopeful = hopeful + 1, sequence
+            hopeful, last_hopeful = hopeful + weight_at(data.tiers, end), sequence
             if hopeful >= limits.floor_count:
                 return True
     return False

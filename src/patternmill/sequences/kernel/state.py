@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternmill.data.arrays import Array, Counts, Ids, Words
+from patternmill.data.arrays import Counts, Ids, Words
 from patternmill.runtime.compiler import inline
 
 ALL, CLOSED, MAXIMAL = range(3)
@@ -38,7 +38,7 @@ class Nodes(NamedTuple):
     """
 
     steps: Ids
-    counts: Ids
+    counts: Counts
     offsets: Counts
     ends: Ids
     deadlines: Ids
@@ -62,6 +62,7 @@ class Tally(NamedTuple):
     matches: Counts
     last_sequence: Ids
     touched: Ids
+    first_only: bool  # as in the timeline
 
 
 class Scratch(NamedTuple):
@@ -73,7 +74,7 @@ class Scratch(NamedTuple):
 
 
 class Found(NamedTuple):
-    """The patterns found since the last batch, in Arrow's layout. `used` counts patterns, events and items."""
+    """The patterns since the last batch, in Arrow's layout. `used` counts patterns, events and items."""
 
     pattern_offsets: Counts
     event_offsets: Counts
@@ -83,13 +84,14 @@ class Found(NamedTuple):
 
 
 @inline
-def note(tally: Tally, step: int, sequence: int, n_touched: int) -> int:
+def note(tally: Tally, step: int, sequence: int, weight: int, n_touched: int) -> int:
     """Count one match of a step, sequences coming in order. Returns how many steps are touched now."""
     at = np.uint64(step)
     tally.touched[np.uint64(n_touched)] = step
     n_touched += tally.matches[at] == 0
-    tally.matches[at] += 1
-    tally.sequences[at] += tally.last_sequence[at] != sequence + 1
+    is_first = tally.last_sequence[at] != sequence + 1
+    tally.matches[at] += is_first | (not tally.first_only)
+    tally.sequences[at] += is_first * weight
     tally.last_sequence[at] = sequence + 1
     return n_touched
 
@@ -103,13 +105,3 @@ def clear(tally: Tally, n_touched: int) -> int:
         highest = max(highest, tally.sequences[at])
         tally.sequences[at] = tally.matches[at] = tally.last_sequence[at] = 0
     return highest
-
-
-@inline
-def first_from(rising: Array, start: int, stop: int, least: int) -> int:
-    """The first position in start:stop that holds `least` or more, or else `stop`."""
-    while start < stop:
-        middle = (start + stop) >> 1
-        below = rising[np.uint64(middle)] < least
-        start, stop = (middle + 1 if below else start), (stop if below else middle)
-    return start

@@ -17,12 +17,15 @@ from patternmill.data.ragged import Ragged
 from patternmill.runtime.compiler import helper, inline, kernel
 from patternmill.runtime.intrinsics import intrinsic, lowest_bit
 from patternmill.runtime.work import Work
+from patternmill.sequences.kernel.bisection import first_from
 from patternmill.sequences.kernel.scanning import LAST_WORD
 from patternmill.sequences.kernel.state import Nodes, Scratch
+from patternmill.sequences.repeats import Tiers, tier_at
 from patternmill.sequences.timeline import Timeline
 
 _ONE = np.uint64(1)
 _MOST_BYTES = 2_000_000_000
+_ITEMS_PER_WORD = 3  # of a typical sequence
 
 
 class Tables(NamedTuple):
@@ -45,13 +48,13 @@ class Tables(NamedTuple):
 
 
 def _affordable_words(data: Timeline, memory_limit: int) -> int:
-    """As many as fit in memory, and as take no longer to fill than one level of scanning would."""
+    """As many as fit in memory, and as are quicker to read for a match than the rest of its sequence."""
     n_events = len(data.sequence_of)
     if data.timed or not n_events:
         return 0
     scanned = float(np.square(data.sizes(), dtype=np.float64).sum())
     fitting = min(memory_limit // 3, _MOST_BYTES) // (n_events * (16 if data.single else 24))
-    return min(-(-data.n_items // 64), LAST_WORD, fitting, int(2 * scanned / n_events))
+    return min(-(-data.n_items // 64), LAST_WORD, fitting, int(scanned / n_events / _ITEMS_PER_WORD) + 1)
 
 
 @kernel
@@ -101,7 +104,7 @@ def extend_by_tables(
                 later = tables.later[word]
                 for sequence in range(len(firsts)):
                     masks[sequence] = later[np.uint32(firsts[sequence])]
-            frequent = _frequent_bits(masks, scratch.word_counts, min_count)
+            frequent = _frequent_bits(masks, firsts, data.tiers, scratch.word_counts, min_count)
             words |= np.int64(frequent != 0) << word
             while frequent:
                 bit = lowest_bit(frequent)
@@ -196,12 +199,17 @@ def _having_bit(masks: Words, bit: int) -> Any:
 
 
 @inline
-def _frequent_bits(masks: Words, counts: Ids, min_count: int) -> Any:
-    """Count the masks that have each bit. Returns the bits that reach `min_count`."""
+def _frequent_bits(masks: Words, firsts: Ids, tiers: Tiers, counts: Ids, min_count: int) -> Any:
+    """For each bit, count the sequences whose mask has it. Returns the bits that reach `min_count`."""
     for bit in range(64):
         counts[bit] = 0
-    for block in range(0, len(masks), 255):
-        _add_bits(masks[block : block + 255], counts)
+    start = 0
+    while start < len(masks):
+        tier, stop = tier_at(tiers, firsts[start]), min(start + 255, len(masks))
+        if firsts[stop - 1] >= tiers.ends[tier]:
+            stop = first_from(firsts, start, stop, tiers.ends[tier])
+        _add_bits(masks[start:stop], np.int32(tiers.weights[tier]), counts)
+        start = stop
     frequent = np.uint64(0)
     for bit in range(64):
         frequent |= np.uint64(counts[bit] >= min_count) << np.uint64(bit)
@@ -209,8 +217,8 @@ def _frequent_bits(masks: Words, counts: Ids, min_count: int) -> Any:
 
 
 @intrinsic
-def _add_bits(typing_context: Any, masks: Any, counts: Any) -> Any:
-    """counts[b] += the number of masks with bit b, for up to 255 masks.
+def _add_bits(typing_context: Any, masks: Any, weight: Any, counts: Any) -> Any:
+    """counts[b] += weight x the number of masks with bit b, for up to 255 masks.
 
     A mask is added to a vector of 64 bytes, which is one instruction with AVX-512 and a few elsewhere.
     """
@@ -219,14 +227,16 @@ def _add_bits(typing_context: Any, masks: Any, counts: Any) -> Any:
         flags, small, wide = (ir.VectorType(ir.IntType(width), 64) for width in (1, 8, 32))
         source = context.make_array(masks)(context, builder, args[0])
         target = builder.bitcast(
-            context.make_array(counts)(context, builder, args[1]).data, wide.as_pointer()
+            context.make_array(counts)(context, builder, args[2]).data, wide.as_pointer()
         )
         sums = cgutils.alloca_once_value(builder, ir.Constant(small, None))
         with cgutils.for_range(builder, source.nitems) as loop:
             bits = builder.bitcast(builder.load(builder.gep(source.data, [loop.index])), flags)
             builder.store(builder.add(builder.load(sums), builder.zext(bits, small)), sums)
-        total = builder.add(builder.load(target, align=4), builder.zext(builder.load(sums), wide))
-        builder.store(total, target, align=4)
+        first_lane = builder.insert_element(ir.Constant(wide, None), args[1], cgutils.int32_t(0))
+        weights = builder.shuffle_vector(first_lane, first_lane, ir.Constant(wide, None))
+        added = builder.mul(builder.zext(builder.load(sums), wide), weights)
+        builder.store(builder.add(builder.load(target, align=4), added), target, align=4)
         return context.get_dummy_value()
 
-    return types.void(masks, counts), generate
+    return types.void(masks, types.int32, counts), generate
