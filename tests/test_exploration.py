@@ -30,7 +30,9 @@ def test_the_budget_holds_where_the_first_step_is_endless():
     assert found.steps == [(1, 1, None)]
 
 
-@pytest.mark.parametrize(("baskets", "last"), [([], "0 at most"), ([[]], "0 at most"), ([range(99)], "6.34e+29")])
+@pytest.mark.parametrize(
+    ("baskets", "last"), [([], "0 at most"), ([[]], "0 at most"), ([range(99)], "6.34e+29")]
+)
 def test_it_shows_nothing_and_astronomy_alike(baskets, last):
     assert str(pm.explore(baskets)).endswith(last)
 

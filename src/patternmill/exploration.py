@@ -15,16 +15,16 @@ from patternmill.data.query import Query, count_for_support
 from patternmill.data.sequences import Sequences
 from patternmill.data.times import GapLike
 from patternmill.formats.scan import SequenceScan
+from patternmill.itemsets.in_memory import count_in_memory
+from patternmill.itemsets.search.state import KINDS as ITEMSET_KINDS
 from patternmill.results.display import label_text, terminal_width, text_table
 from patternmill.results.matching import baskets_in_memory
+from patternmill.runtime.options import check_number, refuses_unknown_keywords
+from patternmill.runtime.work import Stopped, Work
 from patternmill.sequences.held import sequences_in_memory
 from patternmill.sequences.in_memory import count_sequences
 from patternmill.sequences.kernel.state import KINDS as SEQUENCE_KINDS
 from patternmill.sequences.timing import Timing
-from patternmill.itemsets.in_memory import count_in_memory
-from patternmill.itemsets.search.state import KINDS as ITEMSET_KINDS
-from patternmill.runtime.options import check_number, refuses_unknown_keywords
-from patternmill.runtime.work import Stopped, Work
 
 _ITEMS_SHOWN = 10
 
@@ -54,7 +54,9 @@ class Exploration:
             f"{self.n:,} {self.rows} of {self.n_items:,} distinct items; "
             f"{self.mean_length:.1f} items on average, {self.longest:,} at most"
         )
-        items = [[label_text(label), f"{count:,}", f"{count / self.n:.1%}"] for label, count in self.commonest]
+        items = [
+            [label_text(label), f"{count:,}", f"{count / self.n:.1%}"] for label, count in self.commonest
+        ]
         steps = [
             [_percent(step.min_support), f"{step.min_count:,}", _amount(step.patterns)] for step in self.steps
         ]
