@@ -22,7 +22,9 @@ from patternmill.mapreduce import Job, Numbers, sum_by_key
 from tests.engines import LOOPBACK
 
 FOLDER, DRIVER = Path(sys.argv[1]), os.getpid()
+KILLED = FOLDER / "killed"
 SUMS = pa.schema([("key", pa.int64()), ("sum", pa.int64())])
+SHOP = [["milk", "bread"], ["bread", "tea"], ["bread", "milk", "jam"]]
 PLACES = pa.schema([("package", pa.string()), ("executor", pa.int64())])
 
 
@@ -42,10 +44,17 @@ def look_up(batches, task):
     yield "places", pa.table({"package": [patternmill.__file__], "executor": [own_executor().pid]})
 
 
+def in_any_order(batches, task):
+    """As rows come out of a user's own groupBy."""
+    for rows in batches:
+        zeros = rows.set_column(1, "sum", [[0] * len(rows)])
+        yield from (zeros, rows) if KILLED.exists() else (rows, zeros)
+
+
 def kill_an_executor_once(batches, task):
     yield from batches
     with contextlib.suppress(FileExistsError):
-        (FOLDER / "killed").mkdir()
+        KILLED.mkdir()
         own_executor().send_signal(signal.SIGKILL)
         os._exit(1)
 
@@ -76,11 +85,19 @@ def on_classic(session):
         time.sleep(0.1)
     first = sums_on(session, 500_000)
     places = first.named["places"].collect().to_pydict()
-    job = Job("again", SUMS, key="key", combine=sum_by_key, reduce=kill_an_executor_once)
+    job = Job(
+        "again",
+        SUMS,
+        in_any_order,
+        key="key",
+        combine=sum_by_key,
+        combine_in_mapper=False,
+        reduce=kill_an_executor_once,
+    )
     second = first.output.engine.run(job, first.output)
     return {
         "places": places,
-        "killed": (FOLDER / "killed").exists(),
+        "killed": KILLED.exists(),
         "sums after the kill": as_dict(second.output),
         "rows shuffled": second.round.records_shuffled,
         "earlier sums after the kill": as_dict(first.output),
@@ -94,6 +111,9 @@ def on_connect(session):
         engine.run(Job("refuse", SUMS, refuse), Numbers(1))
     except pm.InputError as error:
         seen["error"] = str(error)
+    rows = session.createDataFrame([(b, i) for b, items in enumerate(SHOP) for i in items], "b int, i string")
+    rules = pm.mine_rules(pm.scan_baskets(rows, basket="b", item="i"), min_count=2, min_confidence=1)
+    seen["rules"] = [row[:3] for row in rules.to_spark().collect()]
     return seen
 
 
@@ -108,9 +128,9 @@ settings = LOOPBACK | {
     "spark.locality.wait": 0,
 }
 classic = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
-try:
+with classic:
     report = {"classic": on_classic(classic)}
-    report["connect"] = on_connect(SparkSession.Builder().remote(f"sc://127.0.0.1:{port}").create())
-finally:
-    classic.stop()
+    # A client that outlives its server keeps retrying at exit.
+    with SparkSession.Builder().remote(f"sc://127.0.0.1:{port}").create() as client:
+        report["connect"] = on_connect(client)
 (FOLDER / "report.json").write_text(json.dumps(report))

@@ -1,6 +1,7 @@
 """What is particular to Spark, on the session of the test process."""
 
 import contextlib
+import functools
 import os
 import signal
 import threading
@@ -14,6 +15,7 @@ import pytest
 import patternmill as pm
 from patternmill.mapreduce import (
     ByColumn,
+    Hash,
     Job,
     Numbers,
     PartFiles,
@@ -23,6 +25,7 @@ from patternmill.mapreduce import (
     text_blocks,
 )
 from patternmill.mapreduce.engines.spark import dataset as spark_dataset
+from patternmill.mapreduce.engines.spark import worker
 from patternmill.mapreduce.engines.spark.placement import gathered
 from patternmill.mapreduce.parts import read_extra
 from tests.engines import ONLY_SPARK_REACHES
@@ -92,6 +95,13 @@ def test_a_task_that_fails_once_counts_once(spark, tmp_path):
     assert sorted(file.name for file in (tmp_path / "out").iterdir()) == ["_SUCCESS", "part-00000.parquet"]
     assert pq.read_table(tmp_path / "out")["number"].to_pylist() == [0, 1, 2]
     assert done.counters["runs"] == 1
+
+
+def test_a_mapper_that_is_run_again_sends_the_same_bytes():
+    orders = worker.Orders(Job("sum", NUMBERS, key="number", partitioner=Hash(2)), None, 10**8)
+    read = functools.partial(worker.read_splits, Numbers(3).splits(3), 0)
+    first, again = (list(worker.map_stage(read, orders, [pa.record_batch({"id": [0, 1, 2]})])) for _ in "12")
+    assert first == again != []
 
 
 def import_what_is_missing(batches, task):

@@ -65,10 +65,14 @@ def test_killing_an_executor_leaves_the_answer_unchanged(report):
     seen = report["classic"]
     assert seen["killed"]
     assert seen["sums after the kill"] == seen["earlier sums after the kill"] == SUMS
-    assert seen["rows shuffled"] == len(SUMS)
+    assert seen["rows shuffled"] == 2 * len(SUMS)
 
 
 def test_connect_carries_side_data_past_its_message_limit_and_a_task_s_own_error(report):
     assert report["connect"]["sums"] == SUMS
     assert report["connect"]["error"] == "Line 3 is broken."
     assert report["connect"]["slots"] == 2
+
+
+def test_connect_mines_rules_from_a_data_frame_to_a_data_frame(report):
+    assert report["connect"]["rules"] == [[["milk"], ["bread"], 2]]

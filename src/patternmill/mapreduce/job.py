@@ -89,7 +89,10 @@ class Size(NamedTuple):
 
 
 class TaskReport(NamedTuple):
-    """What one task did. `stage` is "map" or "reduce", and `emitted` has an entry for each output it used."""
+    """What one task did. `stage` is "map" or "reduce", and `emitted` has an entry for each output it used.
+
+    On Spark, `seconds` is NaN for a mapper that feeds a shuffle.
+    """
 
     stage: str
     number: int

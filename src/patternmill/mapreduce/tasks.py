@@ -4,9 +4,8 @@ An engine only has to carry the packets to their partitions, in the order of the
 """
 
 import contextlib
-import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -15,6 +14,7 @@ from patternmill.mapreduce.job import MAIN, SHUFFLE, Batches, Job, Size, Stage, 
 from patternmill.mapreduce.parts import PartFiles
 from patternmill.mapreduce.shuffle import Outbox, arranged
 from patternmill.mapreduce.tables import as_table, from_bytes, to_bytes, unless_empty
+from patternmill.runtime.shipping import pack, unpack
 
 __all__ = ["MAIN", "SHUFFLE", "Packet", "from_bytes", "pack", "run_map", "run_reduce", "to_bytes", "unpack"]
 
@@ -108,14 +108,3 @@ def sizes_of(reports: Iterable[TaskReport], output: str, partitions: int) -> Seq
     """The size of each partition of an output."""
     found = {report.number: report.emitted[output] for report in reports if output in report.emitted}
     return [found.get(number, Size()) for number in range(partitions)]
-
-
-def pack(value: object) -> bytes:
-    """Pickle for another machine. Functions of a script or a notebook travel by value."""
-    import cloudpickle
-
-    return bytes(cloudpickle.dumps(value, protocol=5))
-
-
-def unpack(packed: bytes) -> Any:
-    return pickle.loads(packed)

@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-from patternmill.mapreduce.engines.spark.actions import awaited
+from patternmill.runtime.spark.actions import awaited
 
 _ADAPTIVE = "spark.sql.adaptive.enabled"
 #: Spark plans each job in time that grows with this. Past it, the plan is cut.

@@ -9,12 +9,12 @@ import pyarrow as pa
 from patternmill.errors import EngineError
 from patternmill.mapreduce.dataset import Dataset
 from patternmill.mapreduce.engines.base import Engine
-from patternmill.mapreduce.engines.spark.actions import awaited
 from patternmill.mapreduce.engines.spark.caching import Held
 from patternmill.mapreduce.engines.spark.chunks import CHUNK_BYTES, Message, from_rows
 from patternmill.mapreduce.engines.spark.worker import verified
 from patternmill.mapreduce.job import Batches, Size
 from patternmill.mapreduce.tables import from_bytes
+from patternmill.runtime.spark.actions import awaited
 
 _FETCH_BYTES = 64 << 20
 

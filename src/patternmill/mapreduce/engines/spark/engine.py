@@ -8,29 +8,31 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from patternmill.errors import OptionError
+from patternmill.errors import EngineError, OptionError
 from patternmill.mapreduce.dataset import Dataset
 from patternmill.mapreduce.engines.base import Engine, Plan
 from patternmill.mapreduce.engines.choice import is_spark_frame
 from patternmill.mapreduce.engines.spark import worker
-from patternmill.mapreduce.engines.spark.actions import explained
 from patternmill.mapreduce.engines.spark.caching import Held
 from patternmill.mapreduce.engines.spark.chunks import COLUMNS, RECEIPTS, SHUFFLED, Message, from_rows
 from patternmill.mapreduce.engines.spark.dataset import SparkDataset, collected
 from patternmill.mapreduce.engines.spark.frames import spark_schemas, write_frame
 from patternmill.mapreduce.engines.spark.placement import gathered
-from patternmill.mapreduce.engines.spark.session import Link, find_session
+from patternmill.mapreduce.engines.spark.session import find_session
 from patternmill.mapreduce.job import MAIN, Job, TaskReport
 from patternmill.mapreduce.parts import PartFiles
 from patternmill.mapreduce.tasks import sizes_of
 from patternmill.runtime.memory import parse_size
 from patternmill.runtime.options import refuses_unknown_keywords
+from patternmill.runtime.spark.actions import explained
+from patternmill.runtime.spark.link import Link
 
 # Some managed services give a task 1 GB, of which Python and its libraries take a quarter.
 _TASK_MEMORY = 768_000_000
 # Each Spark task costs tens of milliseconds, so beyond this many for a slot, partitions share tasks.
 _TASKS_PER_SLOT = 4
 _MAIN_CHANNEL = 0
+_REPEATS = 3
 
 
 class SparkEngine(Engine):
@@ -89,6 +91,16 @@ class SparkEngine(Engine):
     def _execute(self, plan: Plan) -> tuple[dict[str, Dataset], Sequence[TaskReport]]:
         if plan.into and _is_for_spark_to_write(plan.into):
             return self._execute_and_write(plan, plan.into)
+        for _ in range(_REPEATS):
+            try:
+                return self._attempt(plan)
+            except EngineError as error:
+                # A lost partition came back in another order, and Spark cannot undo finished reducers.
+                if "indeterminate" not in str(error):
+                    raise
+        return self._attempt(plan)
+
+    def _attempt(self, plan: Plan) -> tuple[dict[str, Dataset], Sequence[TaskReport]]:
         parts = plan.reducers or sum(map(self._maps_of, plan.inputs))
         creating = plan.into.creating(parts, plan.job.output) if plan.into else contextlib.nullcontext()
         with creating as into, contextlib.ExitStack() as on_failure, explained():

@@ -5,8 +5,8 @@ from typing import Any
 import pyarrow as pa
 
 from patternmill.errors import EngineError, OutputError
-from patternmill.mapreduce.engines.spark.actions import awaited
 from patternmill.mapreduce.parts import PartFiles
+from patternmill.runtime.spark.actions import awaited
 
 _MARK_SUCCESS = "mapreduce.fileoutputcommitter.marksuccessfuljobs"
 

@@ -1,6 +1,7 @@
 """What runs in a Spark task. One task may hold several partitions, one after the other."""
 
 import itertools
+import math
 import operator
 import os
 import pickle
@@ -134,4 +135,8 @@ def _messages(stage: str, packets: Iterator[Packet], orders: Orders, task: Task)
     for output, partition, rows in writing(packets, orders.into, orders.job, task):
         checksums[output] += 0 if output == SHUFFLE else checksum(rows)
         yield Message(partition, channels[output], to_bytes(rows))
-    yield Message(task.number, RECEIPTS, pickle.dumps(Receipt(task.report(stage), checksums)))
+    report = task.report(stage)
+    if stage == "map" and orders.job.shuffles:
+        # Spark gives up a stage if a task that is run again sends other bytes into the shuffle.
+        report = report._replace(seconds=math.nan)
+    yield Message(task.number, RECEIPTS, pickle.dumps(Receipt(report, checksums)))

@@ -23,7 +23,7 @@ def run_task(token: str, version: str, package: Fetch, work: Fetch, batches: Ite
     pack_error: Callable[[Exception], bytes] = pickle.dumps
     try:
         _load_package(version, package)
-        from patternmill.mapreduce.shipping import pack_error
+        from patternmill.runtime.shipping import pack_error
 
         yield from pickle.loads(work())(batches)
     except Exception as error:

@@ -10,7 +10,7 @@ from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 from patternmill.errors import EngineError
-from patternmill.mapreduce.shipping import unpack_error
+from patternmill.runtime.shipping import unpack_error
 
 Returned = TypeVar("Returned")
 
