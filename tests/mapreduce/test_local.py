@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 
 import patternmill as pm
+import patternmill.mapreduce.disk_sort as disk_sort
 from patternmill.mapreduce import ByColumn, Job, Numbers, PartFiles, resolve_engine, sum_by_key
 from patternmill.runtime.work import Work
 
@@ -92,6 +93,30 @@ def test_an_engine_works_again_after_a_failure():
     with pytest.raises(ZeroDivisionError):
         engine.run(Job("fail", PAIRS, lambda batches, task: [1 / 0]), Numbers(5))
     assert engine.run(Job("copy", PAIRS), random_pairs(3, 3)).output.count() == 3
+
+
+@on_linux
+@pytest.mark.parametrize("fault", ["reducer", "disk"])
+def test_a_fault_during_a_sort_on_disk_leaves_nothing_and_the_next_run_is_right(tmp_path, monkeypatch, fault):
+    keys = np.random.default_rng(0).integers(0, 2**62, 1_200_000)
+    table, faults = pa.table({"key": keys, "filler": pa.repeat("x" * 100, len(keys))}), [fault]
+
+    def fail_once(batches, task):
+        for rows in batches:
+            if "reducer" in faults:
+                assert any(tmp_path.glob("patternmill-spill-*/*"))
+                raise ConnectionError("a passing fault")
+            yield rows.select(["key"])
+
+    monkeypatch.setattr(disk_sort, "disk_room", lambda folder: 10**6 if "disk" in faults else 10**12)
+    engine = pm.LocalEngine(memory_limit="50MB", reducers=1, temp_dir=tmp_path)
+    job = Job("sort", pa.schema([("key", pa.int64())]), key="key", sort="key", reduce=fail_once)
+    with pytest.raises((ConnectionError, pm.EngineError), match=r"passing fault|Cannot keep") as raised:
+        engine.run(job, table)
+    assert raised.type is (ConnectionError if faults.pop() == "reducer" else pm.EngineError)
+    assert not list(tmp_path.iterdir())
+    assert not spilled_in(tmp_path)
+    assert np.array_equal(engine.run(job, table).output.collect()["key"], np.sort(keys))
 
 
 def test_engines_are_chosen_by_name_and_checked(tmp_path):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import signal
 import threading
@@ -102,6 +103,14 @@ def test_a_mapper_that_is_run_again_sends_the_same_bytes():
     read = functools.partial(worker.read_splits, Numbers(3).splits(3), 0)
     first, again = (list(worker.map_stage(read, orders, [pa.record_batch({"id": [0, 1, 2]})])) for _ in "12")
     assert first == again != []
+
+
+def test_a_task_stops_before_its_executor_s_disk_is_full(monkeypatch):
+    monkeypatch.setattr(worker, "disk_room", lambda folder: 10**6)
+    job = Job("endless", NUMBERS, lambda *_: itertools.repeat(pa.table({"number": np.arange(10**6)})))
+    read = functools.partial(worker.read_splits, Numbers(1).splits(1), 0)
+    with pytest.raises(pm.EngineError, match="would fill an executor's disk"):
+        list(worker.map_stage(read, worker.Orders(job, None, 10**8), [pa.record_batch({"id": [0]})]))
 
 
 def import_what_is_missing(batches, task):

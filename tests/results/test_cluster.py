@@ -52,6 +52,13 @@ def test_a_result_past_the_memory_limit_is_sorted_and_streamed_but_not_collected
     assert len(held.head(0)) == len(held.filter(min_count=999).sort()) == 0
 
 
+def test_parts_that_would_fill_their_disk_are_refused(in_memory, tmp_path, monkeypatch):
+    monkeypatch.setattr("patternmill.results.cluster.room_for", lambda folder: 1000)
+    with pytest.raises(pm.TooManyPatterns, match="would fill its disk"):
+        moved_to(pm.LocalEngine(), in_memory).write(tmp_path / "saved.parquet")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_result_outlives_the_call_that_made_it(in_memory):
     work = Work()
     held = moved_to(pm.LocalEngine().using(work), in_memory)

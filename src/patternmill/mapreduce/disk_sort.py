@@ -1,7 +1,10 @@
 """Sorting a partition that does not fit its task's memory, with DuckDB's external sort."""
 
+import contextlib
 import itertools
+import threading
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +15,12 @@ from patternmill.mapreduce.job import Batches, Task
 from patternmill.mapreduce.keys import order_keys
 from patternmill.mapreduce.spill import Place, SpillFile, cannot_spill, disk_room, spill_folder
 from patternmill.mapreduce.tables import BLOCK_BYTES, drain, rebatched
+from patternmill.runtime.work import Work
 
 # DuckDB moves 2,048 rows at a time whatever their size, and needs room for a few such vectors.
 _WIDE_ROW_BYTES = 2048
 _LEAST_MEMORY = 96 << 20
+_POLL_SECONDS = 0.05
 
 
 def sort_on_disk(first: list[pa.Table], rest: Batches, sort: Sequence[str], task: Task) -> Batches:
@@ -76,7 +81,7 @@ def _sorted_by_duckdb(
                 "max_temp_directory_size": f"{disk_room(folder)}B",
                 "arrow_large_buffer_size": True,
             }
-            with duckdb.connect(config=dict(settings)) as database:
+            with duckdb.connect(config=dict(settings)) as database, _interruptible(database, task.work):
                 # A bare stream is pulled on demand. A reader would be read ahead without bound.
                 stream = pa.RecordBatchReader.from_batches(fed, feed()).__arrow_c_stream__()
                 ordered = database.from_arrow(stream).order("key, place").project(", ".join(names))
@@ -86,6 +91,7 @@ def _sorted_by_duckdb(
                         [c.cast(kind).view(own) for c, kind, own in columns], schema=schema
                     )
     except (duckdb.Error, OSError) as error:
+        task.work.check()
         if failures:
             raise failures[0] from None
         cause = str(error).partition("\n")[0]
@@ -94,6 +100,25 @@ def _sorted_by_duckdb(
         raise EngineError(
             f"Cannot sort a partition on disk: {cause}. Use more reducers or memory."
         ) from error
+
+
+@contextlib.contextmanager
+def _interruptible(database: Any, work: Work) -> Iterator[None]:
+    """Once it has all its rows, DuckDB sorts without calling back."""
+    over = threading.Event()
+
+    def watch() -> None:
+        while not over.wait(_POLL_SECONDS):
+            if work.stop[0]:
+                database.interrupt()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        over.set()
+        watcher.join()
 
 
 def _stand_in(kind: pa.DataType) -> pa.DataType:

@@ -1,6 +1,6 @@
 """The two ends of a shuffle, each within its task's memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -123,14 +123,16 @@ class Outbox:
             yield partition, rows if len(chosen) == len(rows) else rows.take(to_arrow(chosen))
 
 
-def arranged(job: Job, tables: Batches, task: Task) -> Batches:
+def arranged(job: Job, tables: Batches, task: Task) -> Generator[pa.Table]:
     """One partition as its reducer wants it: combined and sorted, as far as the job asks."""
     room = min(task.work.memory_limit * 3 // 4, _MOST_FOOTPRINT)
     if job.combine:
         tables = _combined(job, tables, room, task)
     if job.sort:
         tables = _sorted(tables, job.sort, room, task)
-    return whole_groups(tables, job.key) if job.reduce and job.sorts_by_key and not job.combine else tables
+    if job.reduce and job.sorts_by_key and not job.combine:
+        tables = whole_groups(tables, job.key)
+    yield from tables
 
 
 def _combined(job: Job, tables: Batches, room: int, task: Task) -> Batches:

@@ -4,7 +4,7 @@ An engine only has to carry the packets to their partitions, in the order of the
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -47,11 +47,13 @@ def run_map(job: Job, batches: Iterable[pa.Table | pa.RecordBatch], task: Task) 
     yield from shuffled(outbox.flush())
 
 
-def run_reduce(job: Job, batches: Iterable[pa.Table], task: Task) -> Iterator[Packet]:
+def run_reduce(job: Job, batches: Iterable[pa.Table], task: Task) -> Generator[Packet]:
     if (tables := unless_empty(batches)) is not None:
         schemas = {MAIN: job.output, **job.reduce_outputs}
-        for output, rows in _emitted(job.reduce, arranged(job, tables, task), task, schemas):
-            yield _packet(task, output, task.number, rows)
+        # The traceback of a reducer's error would keep a sort's files for as long as it is held.
+        with contextlib.closing(arranged(job, tables, task)) as ready:
+            for output, rows in _emitted(job.reduce, ready, task, schemas):
+                yield _packet(task, output, task.number, rows)
 
 
 def writing(packets: Iterable[Packet], into: PartFiles | None, job: Job, task: Task) -> Iterator[Packet]:

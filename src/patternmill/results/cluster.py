@@ -4,11 +4,13 @@ import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from patternmill.errors import TooManyPatterns
+from patternmill.formats.output import room_for
 from patternmill.mapreduce.dataset import Dataset
 from patternmill.mapreduce.engines.base import Engine
 from patternmill.mapreduce.job import Batches, Job, Task
@@ -79,7 +81,7 @@ class ClusterStore:
         self, folder: str, function: Transform, schema: pa.Schema, extras: Mapping[str, bytes] | None = None
     ) -> None:
         """Write what `function` makes of the rows as Parquet files, whose names sort in their order."""
-        job = Job("write", schema, functools.partial(_apply, function))
+        job = Job("write", schema, _while_room, side=(function, _local_folder(folder)))
         self.engine.run(job, self.datasets, into=PartFiles(folder, "parquet", extras or {}))
 
     def _after(self, job: Job) -> Store:
@@ -101,6 +103,21 @@ def to_spark(result: Result) -> Any:
 
 def _apply(function: Transform, batches: Batches, task: Task) -> Batches:
     return map(function, rebatched(batches))
+
+
+def _local_folder(folder: str) -> str | None:
+    return None if ":/" in folder else str(Path(folder).expanduser().absolute())
+
+
+def _while_room(batches: Batches, task: Task) -> Batches:
+    function, folder = task.side
+    for part in _apply(function, batches, task):
+        if folder and Path(folder).exists() and (room := room_for(folder)) is not None and part.nbytes > room:
+            raise TooManyPatterns(
+                f"{folder} would fill its disk. Nothing was written. Narrow the result with filter or head, "
+                "or write to another disk."
+            )
+        yield part
 
 
 def _with_keys(keys: Callable[[pa.Table], pa.Array], part: pa.Table) -> pa.Table:

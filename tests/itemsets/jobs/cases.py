@@ -2,7 +2,9 @@
 
 import random
 
-from patternmill import LocalEngine
+from patternmill import Itemsets, LocalEngine
+from patternmill.mapreduce import Job
+from patternmill.results.cluster import ClusterStore
 
 
 def random_baskets(seed, count=60, items=9, longest=7):
@@ -29,6 +31,12 @@ class SmallTasks(LocalEngine):
     @property
     def task_memory(self):
         return self.room
+
+
+def left_on(engine, itemsets, data):
+    """The itemsets as a cluster would hold them."""
+    dataset = engine.run(Job("store", itemsets.schema), itemsets.store.collect()).output
+    return Itemsets(ClusterStore([dataset]), itemsets.labels, itemsets.n, itemsets.run, data)
 
 
 def round_names(result):

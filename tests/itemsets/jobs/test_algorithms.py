@@ -157,3 +157,12 @@ def test_a_runaway_is_refused_with_a_threshold_that_works(algorithm):
     assert pm.mine_itemsets(baskets, min_count=count, **options).sort() == (
         pm.mine_itemsets(baskets, min_count=count).sort()
     )
+
+
+@pytest.mark.spark
+def test_a_runaway_on_spark_is_refused_with_a_threshold_that_works(spark):
+    baskets = [list(range(length)) for length in (4, 60)]
+    options = {"engine": pm.SparkEngine(spark), "memory_limit": "20MB"}
+    with pytest.raises(pm.TooManyPatterns, match=r"min_count=2 .* gives 15") as refused:
+        pm.mine_itemsets(baskets, min_count=1, **options)
+    assert len(pm.mine_itemsets(baskets, min_count=refused.value.min_count, **options)) == 15

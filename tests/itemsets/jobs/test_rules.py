@@ -6,19 +6,12 @@ from hypothesis import strategies as st
 
 import patternmill as pm
 from patternmill.itemsets.jobs.rules import rules_on_engine
-from patternmill.mapreduce import Job
 from patternmill.results.cluster import ClusterStore
-from tests.itemsets.jobs.cases import SmallTasks, random_baskets, round_names
+from tests.itemsets.jobs.cases import SmallTasks, left_on, random_baskets, round_names
 from tests.oracles import itemsets as itemset_oracle
 from tests.oracles import rules as oracle
 
 BASKETS = random_baskets(8, count=24, items=6, longest=5)
-
-
-def left_on(engine, itemsets, data):
-    """The itemsets as a cluster would hold them."""
-    dataset = engine.run(Job("store", itemsets.schema), itemsets.store.collect()).output
-    return pm.Itemsets(ClusterStore([dataset]), itemsets.labels, itemsets.n, itemsets.run, data)
 
 
 def test_rules_are_made_where_the_itemsets_are(make_engine):

@@ -119,7 +119,8 @@ class LocalEngine(Engine):
 
         def reduce_task(number: int) -> TaskReport:
             task = new_task(number, {})
-            deliver(run_reduce(job, shelves[SHUFFLE].take(number), task), task)
+            with contextlib.closing(run_reduce(job, shelves[SHUFFLE].take(number), task)) as packets:
+                deliver(packets, task)
             return task.report("reduce")
 
         parts = plan.partitions_of(MAIN, len(readers))

@@ -46,7 +46,8 @@ class Link:
     @functools.cached_property
     def _connect_slots(self) -> int:
         """Connect does not tell, but it cuts a range into that many partitions."""
-        return int(self._session.range(1 << 16).selectExpr("max(spark_partition_id()) + 1").first()[0])
+        partitions = self._session.range(1 << 16).selectExpr("spark_partition_id() as number")
+        return int(partitions.selectExpr("max(number) + 1").first()[0])
 
     def map_in_arrow(self, frame: Any, work: Callable[[Iterator[Any]], Iterator[Any]], schema: Any) -> Any:
         task = functools.partial(start.run_task, TOKEN, self._version, self._package, self._sent(pack(work)))

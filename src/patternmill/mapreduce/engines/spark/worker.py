@@ -17,7 +17,7 @@ from patternmill.mapreduce.engines.spark.chunks import RECEIPTS, SHUFFLED, Messa
 from patternmill.mapreduce.job import SHUFFLE, Batches, Job, Task, TaskReport
 from patternmill.mapreduce.parts import PartFiles
 from patternmill.mapreduce.sources import Split
-from patternmill.mapreduce.spill import Ledger, Shelf
+from patternmill.mapreduce.spill import Ledger, Shelf, disk_room
 from patternmill.mapreduce.tables import from_bytes, rebatched, to_bytes
 from patternmill.mapreduce.tasks import Packet, run_map, run_reduce, writing
 from patternmill.runtime.work import Work
@@ -27,6 +27,8 @@ Stream: TypeAlias = Iterator[pa.RecordBatch]
 Assignment: TypeAlias = tuple[Task, Iterable[pa.Table | pa.RecordBatch]]
 #: Finds the map tasks in what Spark hands over.
 Reader: TypeAlias = Callable[["Orders", Stream], Iterator[Assignment]]
+
+_TRIFLE_BYTES = 16 << 20
 
 
 class Orders(NamedTuple):
@@ -132,7 +134,13 @@ def _tables(messages: Iterable[Message]) -> Batches:
 def _messages(stage: str, packets: Iterator[Packet], orders: Orders, task: Task) -> Iterator[Message]:
     channels = {SHUFFLE: SHUFFLED} | {output: channel for channel, output in enumerate(orders.job.schemas)}
     checksums: Counter[str] = Counter()
+    given = 0
     for output, partition, rows in writing(packets, orders.into, orders.job, task):
+        if (given := given + rows.nbytes) > _TRIFLE_BYTES and rows.nbytes > disk_room(task.temp_dir):
+            raise EngineError(
+                f"The rows of the job {orders.job.name!r} would fill an executor's disk. Ask for fewer, or "
+                "set spark.local.dir to a larger disk."
+            )
         checksums[output] += 0 if output == SHUFFLE else checksum(rows)
         yield Message(partition, channels[output], to_bytes(rows))
     report = task.report(stage)
