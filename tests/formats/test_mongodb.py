@@ -2,8 +2,10 @@
 
 import datetime
 import pickle
+import re
 import traceback
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,14 @@ pytestmark = pytest.mark.mongodb
 
 ORDERS = [["milk", "bread"], ["$price", "milk"], [], ["$$ROOT", "Milk", "milk", "milk"]]
 BASKETS = [sorted(set(order)) for order in ORDERS]
+
+
+def test_the_examples_in_the_docs(database):
+    database.holding(({"lines": [{"sku": item} for item in order]} for order in ORDERS), "orders")
+    page = (Path(__file__).parents[2] / "docs" / "mongodb.md").read_text()
+    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(block.replace("mongodb://localhost/shop.", database.uri("")), {"pm": pm})
+    assert database.pymongo["rules"].count_documents({}) == len(pm.mine_rules(ORDERS, min_support=0.01)) > 0
 
 
 def test_arrays_of_items(database):

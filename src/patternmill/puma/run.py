@@ -8,12 +8,23 @@ import numpy as np
 
 from patternmill.mapreduce import Engine, Job, Outcome, PartFiles, TextFiles
 from patternmill.mapreduce.files import Paths
+from patternmill.mapreduce.sources import TextSplit
 from patternmill.puma.shuffle import RECORDS_SHUFFLED
 from patternmill.runtime.record import Round
 
 # What the kernels make of a block this size stays in the processor's cache.
 _BLOCK_BYTES = 1 << 20
 _MOST_RECYCLED_BYTES = 30 << 20
+_LONG_SPLIT_BYTES = 512 << 20
+
+
+class _LongSplits(TextFiles):
+    def __init__(self, paths: Paths, slots: int) -> None:
+        super().__init__(paths, _BLOCK_BYTES)
+        self._most = max(-(-self.nbytes // (slots * _LONG_SPLIT_BYTES)), 1) * slots
+
+    def splits(self, count: int) -> list[TextSplit]:
+        return super().splits(min(count, self._most))
 
 
 class Run:
@@ -29,6 +40,10 @@ class Run:
 
     def text(self) -> TextFiles:
         return TextFiles(self.input, _BLOCK_BYTES)
+
+    def text_to_combine(self) -> TextFiles:
+        """In longer splits, unless their number is given: each mapper sends most words again."""
+        return self.text() if self.engine.splits else _LongSplits(self.input, self.engine.slots)
 
     def step(self, job: Job, data: Any) -> Outcome:
         """A round whose output stays on the engine."""

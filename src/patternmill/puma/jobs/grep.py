@@ -24,7 +24,7 @@ _LAST_GROUP = 9
 
 def grep(run: Run, *, regex: str, group: int = 0) -> None:
     search = _checked_search(regex, group)
-    text = run.text()
+    text = run.text_to_combine()
     counting = summing(_count_matches, run.engine.reducers_for(text.nbytes // 8), _rank_matches)
     matches = run.step(counting.job("count matches", side=search), text).output
     run.finish(SortedShuffle(texts, _print_matches, reducers=1).job("rank matches"), matches)

@@ -20,7 +20,7 @@ _SHRINKAGE = 8
 
 
 def wordcount(run: Run) -> None:
-    text = run.text()
+    text = run.text_to_combine()
     run.finish(
         summing(_count_words, run.engine.reducers_for(text.nbytes // _SHRINKAGE)).job("wordcount"), text
     )
@@ -31,7 +31,7 @@ def _count_words(batches: Batches, task: Task) -> Iterator[Bytes]:
 
 
 def invertedindex(run: Run) -> None:
-    text = run.text()
+    text = run.text_to_combine()
     reducers = run.engine.reducers_for(text.nbytes // _SHRINKAGE)
     run.finish(SortedShuffle(_list_words, print_pairs, reducers, distinct=True).job("invertedindex"), text)
 
@@ -44,7 +44,7 @@ def _list_words(batches: Batches, task: Task) -> Iterator[Bytes]:
 
 def termvectorperhost(run: Run, *, cutoff: int = 10) -> None:
     cutoff = check_whole("cutoff", cutoff)
-    text = run.text()
+    text = run.text_to_combine()
     counting = summing(_count_terms, run.engine.reducers_for(text.nbytes // _SHRINKAGE), _rank_terms)
     terms = run.step(counting.job("count terms", side=cutoff), text).output
     ranking = SortedShuffle(texts, print_ranked_pairs, run.engine.reducers_for(terms.nbytes))
