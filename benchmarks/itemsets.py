@@ -69,12 +69,15 @@ def lists(data):
     return [[f"item {item}" for item in row] for row in rows] if data == "quest-text" else rows
 
 
-def ours(data, options, in_order=False):
+def ours(data, *how):
+    return our_entry(lists(data), *how)
+
+
+def our_entry(rows, options, in_order=False):
     import pyarrow.compute as pc
 
     import patternmill as pm
 
-    rows = lists(data)
     pm.mine_itemsets([[1, 2]] * 5000, top_k=2).to_arrow()  # loads the kernels
 
     def run():
@@ -88,19 +91,21 @@ def ours(data, options, in_order=False):
 
 
 def pyfim(case, algorithm):
-    import fim
+    return pyfim_entry(lists(case.data), case.min_count, case.kind, algorithm)
 
-    rows = lists(case.data)
+
+def pyfim_entry(rows, min_count, kind, algorithm):
+    import fim
 
     def answer(found):
         counts = [count for _, count in found]
         # pyfim leaves out the sets made only of items that are in every row.
         universal = len(set(rows[0]).intersection(*rows))
-        counts += [len(rows)] * {"all": 2**universal - 1, "closed": min(universal, 1)}.get(case.kind, 0)
+        counts += [len(rows)] * {"all": 2**universal - 1, "closed": min(universal, 1)}.get(kind, 0)
         return len(counts), sum(counts), min(counts)
 
-    target = {"all": "s", "closed": "c", "maximal": "m"}[case.kind]
-    return Entry(lambda: getattr(fim, algorithm)(rows, target, supp=-case.min_count, report="a"), answer)
+    target = {"all": "s", "closed": "c", "maximal": "m"}[kind]
+    return Entry(lambda: getattr(fim, algorithm)(rows, target, supp=-min_count, report="a"), answer)
 
 
 def rusket(case):
@@ -133,7 +138,7 @@ def race(races):
             )
         check_agreement(case.name, {"ours": mine, **peers})
         ratios[case.group].append(min(peer.seconds for peer in peers.values()) / mine.seconds)
-        if mine.answer[0] > 1_000_000:
+        if case.kind == "all" and mine.answer[0] > 1_000_000:
             memory_ratios.append(peak / mine.peak_bytes)
         times = [peers.get(name, "") for name in ("fpgrowth", "eclat", "rusket")]
         megabytes = mine.peak_bytes // 10**6, peak // 10**6
