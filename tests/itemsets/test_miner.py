@@ -59,6 +59,11 @@ def even(rng):
     ]
 
 
+def scattered(rng):
+    """Many columns in a matrix and few frequent pairs among them, which a screen finds."""
+    return [rng.sample(range(60), rng.choice([3, 6])) for _ in range(1300)] + [[*range(0, 60, 9)]] * 3
+
+
 def dense(rng):
     """Few items in many rows, which are merged into weighted rows."""
     return [[item for item in range(7) if rng.random() < 0.3 + item / 10] for _ in range(3000)]
@@ -70,7 +75,9 @@ def wide(rng):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("shape", "min_count"), [(sparse, 1), (even, 2), (dense, 40), (wide, 12)])
+@pytest.mark.parametrize(
+    ("shape", "min_count"), [(sparse, 1), (even, 2), (scattered, 3), (dense, 40), (wide, 12)]
+)
 def test_every_layout_of_rows_agrees_with_the_oracle(shape, min_count, kind):
     baskets = shape(random.Random(7))
     assert found(pm.mine_itemsets(baskets, min_count=min_count, kind=kind)) == oracle.itemsets(

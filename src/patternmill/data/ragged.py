@@ -15,7 +15,7 @@ from patternmill.runtime.work import Work
 ID_LIST = pa.large_list(pa.int32())
 DROPPED = -1
 _SHORT_ROW = 32 * IDS_A_BLOCK
-_VALUES_A_THREAD = 200_000
+_VALUES_A_THREAD = 60_000
 
 
 class Ragged(NamedTuple):

@@ -226,7 +226,7 @@ def _ascend(length: int, parent: Record, walk: Walk) -> None:
 def split(
     sets: Ragged, counts: Counts, slots: Slots, search: RuleSearch, survey: bool, walk: Walk, room: Room
 ) -> int:
-    """Walk on until the itemsets, the room, the stack, the allowance or the steps end. Returns the rules written."""
+    """Walk on while itemsets, room, stack, allowance and steps last. Returns how many rules it wrote."""
     cursor, offsets = walk.cursor[0], sets.offsets
     row, depth, top, written, steps = cursor.row, cursor.depth, cursor.top, 0, 0
     room.antecedents.offsets[0] = room.consequents.offsets[0] = 0

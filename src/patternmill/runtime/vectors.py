@@ -16,9 +16,11 @@ from patternmill.runtime.intrinsics import call_llvm, intrinsic
 
 WORDS_A_BLOCK = 8
 IDS_A_BLOCK = 16
+VECTORS_A_PANEL = 16
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
-_WORDS, _IDS = ir.VectorType(_INT64, WORDS_A_BLOCK), ir.VectorType(_INT32, IDS_A_BLOCK)
+_WORD, _WORDS = ir.VectorType(_INT64, 1), ir.VectorType(_INT64, WORDS_A_BLOCK)
+_IDS = ir.VectorType(_INT32, IDS_A_BLOCK)
 
 
 class _Blocks:
@@ -60,9 +62,9 @@ def _steps(builder: Any, length: Any, block: int) -> Iterator[Any]:
     builder.position_at_end(after)
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(_IDS(None), value, _INT32(0))
-    return builder.shuffle_vector(single, single, _IDS(None))
+def _spread(builder: Any, value: Any, vector: Any = _IDS) -> Any:
+    single = builder.insert_element(vector(None), value, _INT32(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(_INT32, vector.count)(None))
 
 
 def _lanes_before(builder: Any, step: Any, length: Any) -> Any:
@@ -96,6 +98,29 @@ def and_count(
         return call_llvm(builder, "llvm.vector.reduce.add.v8i64", _INT64, builder.load(sums))
 
     return types.int64(words, *[types.int64] * 5), generate
+
+
+@intrinsic
+def panel_reaching(typing_context: Any, words: Any, vector: Any, panel: Any, width: Any, least: Any) -> Any:
+    """A bit for each vector of a panel that shares at least `least` bits with words[vector:vector + width].
+
+    A panel holds its vectors word by word: their first words, then their second ones, and so on.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        across = ir.VectorType(_INT64, VECTORS_A_PANEL)
+        blocks, singles = (_Blocks(context, builder, words, args[0], kind) for kind in (across, _WORD))
+        vector, panel, width, least = args[1:]
+        sums = cgutils.alloca_once_value(builder, across(None))
+        with _steps(builder, width, 1) as step:
+            word = _spread(builder, builder.extract_element(singles.load(vector, step), _INT32(0)), across)
+            both = builder.and_(word, blocks.load(panel, builder.mul(step, _INT64(VECTORS_A_PANEL))))
+            counts = call_llvm(builder, f"llvm.ctpop.v{VECTORS_A_PANEL}i64", across, both)
+            builder.store(builder.add(builder.load(sums), counts), sums)
+        reaching = builder.icmp_signed(">=", builder.load(sums), _spread(builder, least, across))
+        return builder.zext(builder.bitcast(reaching, ir.IntType(VECTORS_A_PANEL)), _INT64)
+
+    return types.uint64(words, *[types.int64] * 4), generate
 
 
 @intrinsic

@@ -4,6 +4,7 @@ import numpy as np
 
 from patternmill.data.arrays import Record, Words
 from patternmill.itemsets.search.projection import NARROW, SHIFTS
+from patternmill.itemsets.search.screening import screened
 from patternmill.itemsets.search.state import (
     CLOSED,
     MAXIMAL,
@@ -42,10 +43,14 @@ def intersect(parent: Record, own: int, node: Record, limits: Limits, scratch: S
     """Open the child that the parent's column `own` makes."""
     words, width, count = scratch.words, parent.width, node.count
     top, free, n_perfect = node.first, parent.words_top, node.n_perfect
-    if not has_room(scratch, top + parent.top - parent.first, free + (own - parent.first + 1) * width, 0):
+    spare = top + parent.top - parent.first
+    if not has_room(scratch, spare + parent.top - parent.first, free + (own - parent.first + 1) * width, 0):
         return NO_ROOM
     vector = slot_of(scratch, scratch.columns[own]).start
-    for column in scratch.columns[parent.first : own]:
+    start, end = parent.first, own
+    if parent.screen_width:
+        start, end = spare, screened(parent, start, end, vector, limits.min_count, spare, scratch)
+    for column in scratch.columns[start:end]:
         other = slot_of(scratch, column)
         shared = _count_both(words, vector, other.start, free, width)
         if shared == count:
@@ -62,7 +67,10 @@ def intersect(parent: Record, own: int, node: Record, limits: Limits, scratch: S
         # An earlier item that shares this much makes the node, and all below it, fail their kind.
         fatal = limits.min_count if leaf and limits.kind == MAXIMAL else count
         matters = fatal if leaf else limits.min_count
-        for column in scratch.columns[own + 1 : parent.top]:
+        start, end = own + 1, parent.top
+        if parent.screen_width:
+            start, end = spare, screened(parent, start, end, vector, matters, spare, scratch)
+        for column in scratch.columns[start:end]:
             if count_of(column) >= matters:
                 other = slot_of(scratch, column)
                 shared = _count_both(words, vector, other.start, free, width)

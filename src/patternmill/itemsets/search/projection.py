@@ -25,7 +25,7 @@ from patternmill.itemsets.search.state import (
 )
 from patternmill.runtime.compiler import helper, inline
 from patternmill.runtime.intrinsics import choose, prefetch
-from patternmill.runtime.vectors import IDS_A_BLOCK, WORDS_A_BLOCK, copy_tail
+from patternmill.runtime.vectors import IDS_A_BLOCK, VECTORS_A_PANEL, WORDS_A_BLOCK, copy_tail
 
 #: `words` starts with the shifts, then a spare vector, then the columns' vectors.
 SHIFTS = 0
@@ -33,6 +33,7 @@ SHIFTS = 0
 NARROW = 2
 _LOOK_AHEAD = 12
 _WASTE_WORDS = 64
+_FEWEST_SCREENED = 24
 
 
 @helper
@@ -70,13 +71,19 @@ def project(database: Database, rows: Ids, node: Record, limits: Limits, scratch
     if n_later == 0 or (childless and not judged):  # its children need no rows: their lists stay empty
         return OPENED
     # Rough nanoseconds: an AND for each pair of columns, or a visit to each row of each child.
-    by_matrix = n_later * (n_columns - n_later / 2) * (1.0 + width / 12)
+    sparse = (later_weight / n_later) ** 2 < node.count * limits.min_count  # a typical pair is not frequent
+    screens = sparse and n_columns >= _FEWEST_SCREENED and database.n_classes == 1
+    by_matrix = n_later * (n_columns - n_later / 2) * (0.1 + width / 40 if screens else 1.0 + width / 12)
     by_lists = later_weight * (len(rows) / node.count) * (8.0 + n_scanned / len(rows))
     if by_matrix <= by_lists:
-        if not has_room(scratch, 0, (n_columns + 3) * width + _WASTE_WORDS, 0):
+        screen_words = screens * ((n_columns + VECTORS_A_PANEL) & -VECTORS_A_PANEL) * scratch.class_words[0]
+        if not has_room(scratch, 0, (n_columns + 3) * width + screen_words + _WASTE_WORDS + WORDS_A_BLOCK, 0):
             return NO_ROOM
         node.width = width
         _fill_matrix(database, n_scanned, node, scratch)
+        if screens:
+            node.screen = (node.words_top + WORDS_A_BLOCK - 1) & -WORDS_A_BLOCK
+            node.screen_width, node.words_top = scratch.class_words[0], node.screen + screen_words
     else:
         if not has_room(scratch, 0, 0, node.rows_top + min(later_weight, n_later * len(rows))):
             return NO_ROOM

@@ -33,7 +33,8 @@ NODE = record_of(
     "rank count "  # the item that it adds to its parent, and the weight of its rows
     "pattern length n_perfect "  # its ids are trail[pattern:pattern + length]
     "first end top next last "  # its columns; children are still to come for columns[last:next]
-    "width words_top rows_top"  # its children's vectors and lists start at these tops
+    "width words_top rows_top "  # its children's vectors and lists start at these tops
+    "screen screen_width"  # where its screen starts in `words`, and the words of a vector there, or 0
 )
 SLOT = record_of("rank start end")
 CURSOR = record_of(

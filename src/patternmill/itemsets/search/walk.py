@@ -9,6 +9,7 @@ from patternmill.data.ragged import sort_ids
 from patternmill.itemsets.database import Database
 from patternmill.itemsets.search.intersection import intersect, look_ahead
 from patternmill.itemsets.search.projection import project
+from patternmill.itemsets.search.screening import build_screen
 from patternmill.itemsets.search.state import (
     ALL,
     CLOSED,
@@ -106,7 +107,7 @@ def _enter(database: Database, parent: Record, node: Record, limits: Limits, scr
         return NO_ROOM
     insert_id(scratch.trail, parent.pattern, parent.length, database.ids[np.uint64(node.rank)], node.pattern)
     node.first = node.end = node.top = parent.top
-    node.n_perfect, node.rows_top = parent.n_perfect, parent.rows_top
+    node.n_perfect, node.rows_top, node.screen_width = parent.n_perfect, parent.rows_top, 0
     return OPENED
 
 
@@ -132,6 +133,8 @@ def _open(
         return outcome
 
     sort_ids(scratch.columns[node.first : node.end])
+    if node.screen_width:
+        build_screen(node, scratch)
     node.next, node.last = node.end, node.first
     if limits.kind == MAXIMAL and node.end > node.first and node.width:
         outcome = look_ahead(node, limits, scratch)
