@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import patternmill as pm
+from tests.cli.shell import run
 
 pytestmark = pytest.mark.mongodb
 
@@ -161,6 +162,19 @@ def test_a_password_that_would_be_taken_for_a_path_is_refused_unshown(database, 
     with pytest.raises(pm.OptionError, match="percent-encoded") as raised:
         Connection(database.uri("input", credentials))
     assert "secret" not in str(raised.value)
+
+
+def test_the_command_line(database):
+    database.holding({"items": order} for order in ORDERS)
+    database.pymongo.command("createUser", "ann", pwd="secret", roles=["readWrite"])
+    source, target = (database.uri(name, "ann:secret@") for name in ("input", "found"))
+    command = f"itemsets {source} --item items --min-count 2 -o {target}"
+    lines = (f"{command} --engine mongodb", command, command.replace("--item items", "--item itms") + "2")
+    outcomes = [run(line, terminal=True) for line in lines]
+    assert [bool(outcome.code) for outcome in outcomes] == [False, True, True]
+    assert "already exists" in outcomes[1].out
+    assert not any("secret" in outcome.out for outcome in outcomes)
+    assert database.pymongo["found"].distinct("items") == ["milk"]
 
 
 def test_no_result_holds_the_password(database, tmp_path):

@@ -82,7 +82,7 @@ def test_blanks_count_as_they_do_on_other_engines(database, caplog):
         there = pm.mine_itemsets(scan, min_support=0.2, engine="mongodb")
         notices = [message for message in caplog.messages if "Compiling" not in message]
         caplog.clear()
-        assert there.sort() == pm.mine_itemsets(scan.read(), min_support=0.2).sort()
+        assert there == pm.mine_itemsets(scan.read(), min_support=0.2).sort()
         assert notices == [message for message in caplog.messages if "Compiling" not in message]
 
 

@@ -15,7 +15,12 @@ _SITE_FILES = ("core-site.xml", "mapred-site.xml")
 def program(name: str) -> str:
     """The path of `hadoop` or `mapred`."""
     home = os.environ.get("HADOOP_HOME")
-    if found := shutil.which(name, path=Path(home, "bin") if home else None):
+    if home:
+        found = shutil.which(name, path=Path(home, "bin"))
+    else:  # the PATH may hold only a link to `hadoop`
+        hadoop = shutil.which("hadoop")
+        found = shutil.which(name) or (hadoop and shutil.which(name, path=Path(hadoop).resolve().parent))
+    if found:
         return os.fspath(Path(found).absolute())
     if home:
         raise EngineError(f"HADOOP_HOME is {home}, which has no bin/{name}.")

@@ -11,6 +11,7 @@ import pytest
 import patternmill as pm
 from patternmill.formats.hdfs import open_hdfs
 from patternmill.mapreduce import Job, Numbers, PartFiles
+from patternmill.puma import run_suite
 from tests.interrupts import interrupted_once
 from tests.mapreduce.hadoop import jobs
 from tests.oracles import itemsets as oracle
@@ -49,6 +50,13 @@ def test_mining_from_hdfs_to_hdfs(hdfs):
     saved = pm.load("hdfs:///itemsets.parquet")
     assert {row.items: row.count for row in saved} == oracle.itemsets(baskets, 10)
     assert (saved.run.engine, len(saved.run.rounds)) == ("hadoop", 2)
+
+
+def test_the_embedded_engine_runs_puma_jobs_on_hdfs(hdfs):
+    assert run_suite(
+        "50KB", jobs=["grep", "kmeans", "terasort"], folder="hdfs:///puma", maps=3, reducers=2
+    ).valid
+    assert "puma" not in names_in(hdfs, "/")
 
 
 def test_a_task_that_dies_once_counts_once(tmp_path):

@@ -4,6 +4,7 @@ import functools
 import gc
 import io
 import stat
+import sys
 import venv
 import zipfile
 from pathlib import Path
@@ -13,12 +14,14 @@ import pyarrow as pa
 import pytest
 
 import patternmill as pm
+from patternmill.formats.hadoop_installation import program
 from patternmill.mapreduce import ByColumn, Job, Numbers, PartFiles
 from patternmill.mapreduce.engines.hadoop import start
 from patternmill.mapreduce.shipping import package_zip
 from tests.hadoop import hadoop_engine
 from tests.interrupts import interrupted_once
 from tests.mapreduce.hadoop import jobs
+from tests.tools import SCRIPTS
 
 NUMBERS = jobs.table(number=np.arange(1005))
 
@@ -83,10 +86,11 @@ def test_ctrl_c_ends_the_tasks_and_leaves_nothing(hadoop, work_dir, tmp_path):
 
 
 @pytest.mark.hadoop
-def test_modules_archives_and_a_package_that_the_workers_lack_are_shipped(hadoop, tmp_path, monkeypatch):
+def test_modules_an_environment_and_the_package_are_shipped(hadoop, tmp_path, monkeypatch):
     (module := tmp_path / "my_module.py").write_text("ANSWER = 1")
     with zipfile.ZipFile(archive := tmp_path / "my archive, 100%.zip", "w") as packed:
         packed.writestr("answer", "20")
+        packed.writestr("bin/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     with zipfile.ZipFile(newer := io.BytesIO(package_zip()), "a") as packed:
         packed.writestr("patternmill/newer.py", "ANSWER = 300")
     monkeypatch.setattr("patternmill.mapreduce.engines.hadoop.engine.package_zip", newer.getvalue)
@@ -99,7 +103,7 @@ def test_modules_archives_and_a_package_that_the_workers_lack_are_shipped(hadoop
         task.count("answer", my_module.ANSWER + int(Path("unpacked/answer").read_text()) + newer.ANSWER)
         return ()
 
-    engine = hadoop(modules=[module], archives=[f"{archive}#unpacked"])
+    engine = hadoop(python="unpacked/bin/python", modules=[module], archives=[f"{archive}#unpacked"])
     assert engine.run(Job("import", NUMBERS.schema, answer), Numbers(1)).counters["answer"] == 321
 
 
@@ -120,6 +124,13 @@ def test_a_refusal_by_hadoop_is_passed_on(hadoop):
 
 def test_the_same_source_counts_as_installed():
     assert start.has_package(io.BytesIO(package_zip()))
+
+
+def test_a_link_to_hadoop_on_the_path_is_enough(monkeypatch, tmp_path):
+    (tmp_path / "hadoop").symlink_to(SCRIPTS / "hadoop/bin/hadoop")
+    monkeypatch.delenv("HADOOP_HOME", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert Path(program("mapred")).samefile(SCRIPTS / "hadoop/bin/mapred")
 
 
 def test_a_missing_installation_is_named(monkeypatch, tmp_path):

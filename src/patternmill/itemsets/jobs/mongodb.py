@@ -81,7 +81,8 @@ def mine_in_mongodb(data: Any, query: Query, algorithm: Algorithm, engine: Engin
     log.rounds[-1] = replace(log.rounds[-1], records_shuffled=subsets)
     options = query.describe(search) | algorithm.settings()
     record = RunRecord(algorithm.name, engine.name, options, tuple(log.rounds), tuple(log.preparation))
-    return Itemsets(LocalStore(table), census.labels, census.n, record, data)
+    # The server leaves itemsets of equal count in an order that differs from run to run.
+    return Itemsets(LocalStore(table), census.labels, census.n, record, data).sort()
 
 
 class ServerBaskets:

@@ -109,5 +109,5 @@ def keep_frequent(min_count: int, min_length: int, include: Sequence[Any]) -> Pi
     wanted = [{"$gte": [{"$size": "$_id"}, min_length]}, {"$setIsSubset": [{"$literal": include}, "$_id"]}]
     return [
         {"$match": {"count": {"$gte": min_count}, "$expr": {"$and": wanted}}},
-        {"$sort": {"count": -1, "_id": 1}},
+        {"$sort": {"count": -1}},
     ]

@@ -36,7 +36,7 @@ _OVERHEAD_MB = _HEAP_MB + 512
 
 
 class HadoopEngine(Engine):
-    """Runs jobs on the Hadoop 3 that HADOOP_HOME names, or whose `mapred` is on the PATH.
+    """Runs jobs on the Hadoop 3 that HADOOP_HOME names, or whose `hadoop` is on the PATH.
 
     `python` is the interpreter on the workers; by default, the path of this one. `archives` (such as
     "env.tar.gz#env") are unpacked beside each task, and `modules` (.py or .zip files) can be imported there.

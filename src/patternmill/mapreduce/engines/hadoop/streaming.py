@@ -21,7 +21,6 @@ _EXIT_CODE = re.compile(r"subprocess failed with code (\d+)")
 _NOISE = re.compile(r"\s+(at |\.\.\. \d+ more|[^=]*=\d+$)|\s*$")
 _KEPT_LINES = 25
 _REFRESH_SECONDS = 0.1
-_KILL_SECONDS = 30
 
 
 class Log:
@@ -79,10 +78,8 @@ def stream(arguments: Sequence[str], folder: Path, work: Work, name: str, stages
 
 
 def _kill(job: str) -> None:
-    """A job on YARN outlives its client."""
-    notify(f"Stopping {job} on the cluster.")
-    try:
-        command = [program("mapred"), "job", "-kill", job]
-        subprocess.run(command, capture_output=True, check=True, timeout=_KILL_SECONDS)
-    except subprocess.SubprocessError:
-        notify(f"It may still be running. `mapred job -kill {job}` stops it.")
+    """A job on YARN outlives its client. Asking the cluster takes seconds, which Ctrl-C does not wait for."""
+    notify(f"Running `mapred job -kill {job}` in the background.")
+    command, quiet = [program("mapred"), "job", "-kill", job], subprocess.DEVNULL
+    killer = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+    threading.Thread(target=killer.wait, daemon=True).start()
