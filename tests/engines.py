@@ -4,7 +4,6 @@ import functools
 import importlib.util
 import os
 import shutil
-import signal
 import sys
 
 import pytest
@@ -27,9 +26,6 @@ LOOPBACK = {
 ONLY_SPARK_REACHES = "viewfs://tests"
 LOCAL_SHAPES = [(1, 1), (3, 2), (11, 5)]
 REMOTE_KINDS = ["spark", "hadoop"]
-
-# A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would wait for ever.
-signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def need_spark():

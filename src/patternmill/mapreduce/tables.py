@@ -63,6 +63,12 @@ def rebatched(tables: Iterable[pa.Table], nbytes: int = BLOCK_BYTES) -> Iterator
         yield in_one_piece(pa.concat_tables(waiting))
 
 
+def to_compressed_bytes(rows: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    _write_stream(sink, rows, "zstd")
+    return sink.getvalue()
+
+
 def to_bytes(rows: pa.Table) -> pa.Buffer:
     """A table as an Arrow IPC stream. Unlike a pickle, it holds only the rows that a view shows."""
     counter = pa.MockOutputStream()
@@ -72,8 +78,9 @@ def to_bytes(rows: pa.Table) -> pa.Buffer:
     return buffer
 
 
-def _write_stream(sink: pa.NativeFile, rows: pa.Table) -> None:
-    with pa.ipc.new_stream(sink, rows.schema) as writer:
+def _write_stream(sink: pa.NativeFile, rows: pa.Table, compression: str | None = None) -> None:
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+    with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
         writer.write_table(rows)
 
 

@@ -31,79 +31,94 @@ class Routes(NamedTuple):
 
     actions: Ids  #: [node, rank]
     survey_row: Ids  #: for a node whose items are still to be counted, its row in the survey
+    shortest: Ids  #: for each node, the fewest items of a row that its shards have use for
+    n_shards: int
     depth: int
     whole: bool  #: shards get whole baskets, not suffixes
 
 
-class Path(NamedTuple):
-    """A basket's way down the tree: at each depth the node, its share of the basket and the next position."""
+class Walk(NamedTuple):
+    """Visits, each of a basket to a node, and the way down from there.
 
+    The top's children are visited one after the other, each by all its baskets, so that what belongs to
+    a node stays in the processor's cache.
+    """
+
+    visited: Ids
+    visitors: Ids
+    #: At each depth: the node, its share of the basket, and the next position.
     nodes: Counts
     items: Ids
     lengths: Counts
     positions: Counts
-    last_basket: Counts  #: for each shard, the basket that it got last
-    pause: Counts  #: the basket to go on with, and how many of its rows have been sent
+    last_visit: Counts  #: for each shard, the visit that sent it a row last
+    pause: Counts  #: the visit to go on with, and how many of its rows have been sent
 
     @classmethod
-    def start(cls, routes: Routes, longest: int) -> "Path":
+    def start(cls, routes: Routes, baskets: Ragged) -> "Walk":
+        top = routes.actions[0]
+        visited, visitors = np.zeros(baskets.n_rows, np.int32), np.arange(baskets.n_rows, dtype=np.int32)
+        if routes.depth:
+            holders = baskets.transpose(len(top)).take(top <= FIRST_CHILD)
+            visited = np.append(visited, np.repeat(FIRST_CHILD - top[top <= FIRST_CHILD], holders.lengths()))
+            visitors = np.append(visitors, holders.values)
         nodes, lengths, positions = np.zeros((3, routes.depth + 1), np.int64)
-        items = np.empty((routes.depth + 1, longest), np.int32)
-        last_basket = np.empty(int(routes.actions.max(initial=0)) + 1, np.int64)
-        return cls(nodes, items, lengths, positions, last_basket, np.zeros(2, np.int64))
+        items = np.empty((routes.depth + 1, int(baskets.lengths().max(initial=0))), np.int32)
+        last_visit = np.empty(routes.n_shards, np.int64)
+        return cls(visited, visitors, nodes, items, lengths, positions, last_visit, np.zeros(2, np.int64))
 
 
 @kernel
 def route(
-    baskets: Ragged, weights: Counts, routes: Routes, path: Path, sent: Merger, survey: Counts, stop: Bytes
+    baskets: Ragged, weights: Counts, routes: Routes, walk: Walk, sent: Merger, survey: Counts, stop: Bytes
 ) -> bool:
     """Walk each basket down the tree. Returns False to pause when `sent` is full.
 
     survey[row, rank] sums the count of a rank under a node, and the bytes that its shard would need.
     The rank after the last holds the same for the node itself.
     """
-    for shard in range(len(path.last_basket)):
-        path.last_basket[shard] = -1
-    for basket in range(path.pause[0], len(weights)):
+    for shard in range(len(walk.last_visit)):
+        walk.last_visit[shard] = -1
+    for visit in range(walk.pause[0], len(walk.visited)):
         if stop_requested(stop):
             break
+        basket = np.uint64(walk.visitors[visit])
         weight, depth, n_sent = weights[basket], 0, 0
-        _enter(routes, path, 0, 0, baskets.values[baskets.offsets[basket] : baskets.offsets[basket + 1]])
+        ranks = baskets.values[baskets.offsets[basket] : baskets.offsets[basket + np.uint64(1)]]
+        _enter(routes, walk, 0, walk.visited[visit], ranks)
         while depth >= 0:
-            node, position = path.nodes[depth], path.positions[depth]
-            items = path.items[depth][: path.lengths[depth]]
+            node, position = walk.nodes[depth], walk.positions[depth]
+            items = walk.items[depth][: walk.lengths[depth]]
             if routes.survey_row[node] != NOT_SURVEYED:
                 _survey(survey[routes.survey_row[node]], items, weight, routes.whole)
                 position = len(items)
             if position == len(items):
                 depth -= 1
                 continue
-            path.positions[depth] = position + 1
+            walk.positions[depth] = position + 1
             action = routes.actions[node, np.uint32(items[position])]
-            if action <= FIRST_CHILD:
+            row = items[0 if routes.whole else position :]
+            if action <= FIRST_CHILD and node:
                 depth += 1
-                _enter(
-                    routes, path, depth, FIRST_CHILD - action, items[0 if routes.whole else position + 1 :]
-                )
-            elif action >= 0 and path.last_basket[action] != basket:
-                path.last_basket[action] = basket
-                row = items[0 if routes.whole else position :]
-                if n_sent >= path.pause[1] and not add_row(sent, action, row, weight):
-                    path.pause[0], path.pause[1] = basket, n_sent
+                _enter(routes, walk, depth, FIRST_CHILD - action, row)
+            elif action >= 0 and walk.last_visit[action] != visit and len(row) >= routes.shortest[node]:
+                walk.last_visit[action] = visit
+                if n_sent >= walk.pause[1] and not add_row(sent, action, row, weight):
+                    walk.pause[0], walk.pause[1] = visit, n_sent
                     return False
                 n_sent += 1
-        path.pause[1] = 0
+        walk.pause[1] = 0
     return True
 
 
 @inline
-def _enter(routes: Routes, path: Path, depth: int, node: int, items: Ids) -> None:
-    actions, kept = routes.actions[node], path.items[depth]
+def _enter(routes: Routes, walk: Walk, depth: int, node: int, items: Ids) -> None:
+    actions, kept = routes.actions[node], walk.items[depth]
     length = 0
     for item in items:
         kept[np.uint64(length)] = item
         length += actions[np.uint32(item)] != DROP
-    path.nodes[depth], path.lengths[depth], path.positions[depth] = node, length, 0
+    walk.nodes[depth], walk.lengths[depth], walk.positions[depth] = node, length, 0
 
 
 @inline

@@ -27,10 +27,11 @@ _LEAST_TABLE_BYTES = 1 << 24
 
 
 class Shard(NamedTuple):
-    """Mines the itemsets that are `prefix` and more, where the lowest rank of the rest is one of `roots`."""
+    """Mines the itemsets that are `prefix` and `shortest` or more others, the lowest of which is a root."""
 
     prefix: Ids
     roots: Ids
+    shortest: int
 
 
 @dataclass(eq=False)
@@ -92,7 +93,7 @@ class ShardPlan:
             others = node.items[node.items != rank if self.whole else node.items > rank]
             node.children[rank] = len(self.nodes)
             self.nodes.append(Node((*node.prefix, rank), others, rank + 1))
-        if 4 * len(self.nodes) * self.n_ranks > 4 * self._table_bytes:
+        if len(self.nodes) * self.n_ranks > self._table_bytes:
             raise EngineError(
                 f"The baskets are too dense to cut into shards of {format_size(self._room)}, even by "
                 f"{len(self.nodes):,} prefixes. Raise the threshold or the memory, "
@@ -101,14 +102,17 @@ class ShardPlan:
 
     def _roots(self, node: Node) -> Counts:
         """The positions in `items` of the roots that still need a shard."""
-        room = self._search.max_length - len(node.prefix)
-        if room < 1 or self._is_counted_out(node):
+        if len(node.prefix) + self._shortest(node) > self._search.max_length:
             return np.empty(0, np.int64)
         return np.flatnonzero((node.items >= node.first_root) & ~np.isin(node.items, list(node.children)))
 
-    def _is_counted_out(self, node: Node) -> bool:
-        """Whether the survey has already counted every itemset under the node."""
-        return not self.whole and len(node.prefix) + 1 == self._search.max_length
+    def _shortest(self, node: Node) -> int:
+        """The fewest items that a shard adds to the node's prefix. The survey has counted single ones.
+
+        Most rows under a prefix are single items, so it pays to leave them to the survey.
+        """
+        is_last = not self.whole and len(node.prefix) + 1 == self._search.max_length
+        return 2 if is_last or (self._search.kind == "all" and node is not self.nodes[0]) else 1
 
     def counted(self) -> Iterator[tuple[Ids, Counts]]:
         """The itemsets that no shard reports, as matrices of ranks, and their counts."""
@@ -118,9 +122,10 @@ class ShardPlan:
             is_answer = node.count >= search.min_count and not (node.counts >= outdone_at).any()
             if is_answer and 0 < len(node.prefix) <= search.max_length:
                 yield np.array([node.prefix], np.int32), np.array([node.count])
-            if self._is_counted_out(node):
-                prefixes = np.tile(np.array(node.prefix, np.int32), (len(node.items), 1))
-                yield np.column_stack([prefixes, node.items]), node.counts
+            if self._shortest(node) == 2 and len(node.prefix) < search.max_length:
+                leaves = ~np.isin(node.items, list(node.children))
+                prefixes = np.tile(np.array(node.prefix, np.int32), (np.count_nonzero(leaves), 1))
+                yield np.column_stack([prefixes, node.items[leaves]]), node.counts[leaves]
 
     def routes_to_survey(self, surveyed: list[Node]) -> Routes:
         rows = {id(node): row for row, node in enumerate(surveyed)}
@@ -133,8 +138,9 @@ class ShardPlan:
             needed = 1 if node.size <= self._room else -(-2 * int(node.sizes[roots].sum()) // self._room)
             wanted = 1 if number else least_shards - len(self.nodes) + 1
             for group in balanced(node.sizes[roots], max(needed, wanted, 1)):
-                actions[number, node.items[roots[group]]] = len(shards)
-                shards.append(Shard(np.array(node.prefix, np.int32), node.items[roots[group]]))
+                own = node.items[roots[group]]
+                actions[number, own] = len(shards)
+                shards.append(Shard(np.array(node.prefix, np.int32), own, self._shortest(node)))
         return self._routes(actions, [NOT_SURVEYED] * len(self.nodes)), shards
 
     def _actions(self) -> Ids:
@@ -146,7 +152,9 @@ class ShardPlan:
 
     def _routes(self, actions: Ids, survey_rows: list[int]) -> Routes:
         depth = max(len(node.prefix) for node in self.nodes) - len(self.nodes[0].prefix)
-        return Routes(actions, np.array(survey_rows, np.int32), depth, self.whole)
+        shortest = np.array(list(map(self._shortest, self.nodes)), np.int32)
+        n_shards = int(actions.max(initial=0)) + 1
+        return Routes(actions, np.array(survey_rows, np.int32), shortest, n_shards, depth, self.whole)
 
 
 def _most_bytes(counts: Counts, widths: Counts) -> Counts:

@@ -15,7 +15,7 @@ from patternmill.itemsets.database import Database
 from patternmill.itemsets.jobs.combiner import Merger
 from patternmill.itemsets.jobs.outputs import from_blocks, itemset_table, to_blocks
 from patternmill.itemsets.jobs.preparation import ranked_baskets
-from patternmill.itemsets.jobs.routing import ITEM_BYTES, ROW_BYTES, Path, Routes, route
+from patternmill.itemsets.jobs.routing import ITEM_BYTES, ROW_BYTES, Routes, Walk, route
 from patternmill.itemsets.jobs.sharding import Shard
 from patternmill.itemsets.miner import search_tasks
 from patternmill.itemsets.result import Itemsets
@@ -48,14 +48,14 @@ class Routing:
         """Holds any rank, and the length of any row."""
         return np.min_scalar_type(len(self.wanted)).type
 
-    def baskets(self, batches: Batches, task: Task) -> Iterator[tuple[Ragged, Counts, Path]]:
+    def baskets(self, batches: Batches, task: Task) -> Iterator[tuple[Ragged, Counts, Walk]]:
         for baskets in ranked_baskets(batches, self.wanted, task):
             if len(self.include):
                 baskets = baskets.take(
                     baskets.row_sums(np.isin(baskets.values, self.include)) == len(self.include)
                 )
             rows, weights = merge_equal_rows(baskets)
-            yield rows, weights, Path.start(self.routes, int(rows.lengths().max(initial=0)))
+            yield rows, weights, Walk.start(self.routes, rows)
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,8 @@ def _empty_survey(routing: Routing) -> Counts:
 def _survey(batches: Batches, task: Task) -> Iterator[pa.Table]:
     routing: Routing = task.side
     totals, nothing = _empty_survey(routing), Merger.with_room(0, 0)
-    for rows, weights, path in routing.baskets(batches, task):
-        route(rows, weights, routing.routes, path, nothing, totals, task.work.stop)
+    for rows, weights, walk in routing.baskets(batches, task):
+        route(rows, weights, routing.routes, walk, nothing, totals, task.work.stop)
     counts, sizes = totals.reshape(-1, 2).T
     cells = np.flatnonzero(counts)
     yield pa.Table.from_arrays(list(map(to_arrow, (cells, counts[cells], sizes[cells]))), schema=_SURVEY)
@@ -115,8 +115,8 @@ def _send(batches: Batches, task: Task) -> Iterator[pa.Table]:
     routing, no_survey = mining.routing, _empty_survey(mining.routing)
     room = min(task.work.memory_limit // _MERGER_ROW_BYTES, mining.most_suffixes, _MOST_MERGED_ROWS) + 1024
     sent = Merger.with_room(room, _ITEMS_A_MERGED_ROW * room + len(mining.ids))
-    for rows, weights, path in routing.baskets(batches, task):
-        while not route(rows, weights, routing.routes, path, sent, no_survey, task.work.stop):
+    for rows, weights, walk in routing.baskets(batches, task):
+        while not route(rows, weights, routing.routes, walk, sent, no_survey, task.work.stop):
             yield _blocks(sent, mining, task)
             sent.clear()
     yield _blocks(sent, mining, task)
@@ -190,7 +190,9 @@ def _itemsets(database: Database, shard: Shard, mining: Mining, task: Task) -> I
     """The shard's itemsets; or its own top k, among which its part of the overall top k must be."""
     search, prefix = mining.search, mining.ids[shard.prefix]
     rest = replace(
-        search, min_length=max(search.min_length - len(prefix), 1), max_length=search.max_length - len(prefix)
+        search,
+        min_length=max(search.min_length - len(prefix), shard.shortest),
+        max_length=search.max_length - len(prefix),
     )
     witnesses = Witnesses.of(database, test_root=False) if search.kind == "generators" else None
     leaders = None

@@ -1,4 +1,4 @@
-"""Tables as rows of a DataFrame: each is an Arrow IPC stream, cut into chunks of bytes.
+"""Tables as rows of a DataFrame: each is a compressed Arrow IPC stream, cut into chunks of bytes.
 
 Spark then neither converts nor restricts their types. Chunks are small because Spark 3.5 sizes its batches
 by rows alone.

@@ -18,7 +18,7 @@ from patternmill.mapreduce.job import SHUFFLE, Batches, Job, Task, TaskReport
 from patternmill.mapreduce.parts import PartFiles
 from patternmill.mapreduce.sources import Split
 from patternmill.mapreduce.spill import Ledger, Shelf, disk_room
-from patternmill.mapreduce.tables import from_bytes, rebatched, to_bytes
+from patternmill.mapreduce.tables import from_bytes, rebatched, to_bytes, to_compressed_bytes
 from patternmill.mapreduce.tasks import Packet, run_map, run_reduce, writing
 from patternmill.runtime.work import Work
 
@@ -142,7 +142,7 @@ def _messages(stage: str, packets: Iterator[Packet], orders: Orders, task: Task)
                 "set spark.local.dir to a larger disk."
             )
         checksums[output] += 0 if output == SHUFFLE else checksum(rows)
-        yield Message(partition, channels[output], to_bytes(rows))
+        yield Message(partition, channels[output], to_compressed_bytes(rows))
     report = task.report(stage)
     if stage == "map" and orders.job.shuffles:
         # Spark gives up a stage if a task that is run again sends other bytes into the shuffle.
