@@ -22,7 +22,9 @@ class Case(NamedTuple):
     depth: int = 1
 
     def sequences(self):
-        quest = QuestSequences(self.count, items=self.items, patterns=self.items // 2, length=8, event_length=2)
+        quest = QuestSequences(
+            self.count, items=self.items, patterns=self.items // 2, length=8, event_length=2
+        )
         return quest.to_sequences()
 
 

@@ -82,20 +82,31 @@ def test_top_k_settles_countless_ties_by_label():
     assert [pattern[-2:] for pattern, _ in rows(found)] == [((18,), (last,)) for last in (19, 20, 21)]
 
 
-@pytest.mark.parametrize("event_length", [1, 2.5])
-@pytest.mark.parametrize("kind", ["all", "closed", "maximal"])
-def test_bit_tables_agree_with_scanning(event_length, kind):
-    """A gap that binds nothing turns the tables off, and little memory leaves them only some words."""
+@pytest.mark.parametrize("event_length", [1, 1.05, 2.5])
+@pytest.mark.parametrize("options", [{}, {"min_gap": 3}, {"kind": "closed"}, {"kind": "maximal"}], ids=str)
+def test_bit_tables_agree_with_scanning(event_length, options):
+    """A span that binds nothing turns the tables off, and little memory leaves them only some words."""
     data = QuestSequences(
         count=300, items=400, patterns=300, length=70 / event_length, event_length=event_length
     )
     data = data.to_sequences()
-    query = {"min_count": 30, "kind": kind, "max_length": 3}
-    scanned = pm.mine_sequences(data, min_gap=0, **query).sort()
+    query = {"min_count": 30, "max_length": 3} | options
+    scanned = pm.mine_sequences(data, max_span=1000, **query).sort()
     assert len(scanned) > 100
     assert pm.mine_sequences(data, **query).sort() == scanned
     parts = pm.stream_sequences(data, memory_limit=80 * data.n_events, **query).parts()
     assert scanned.holding(pa.concat_tables(parts)).sort() == scanned
+
+
+def test_top_k_among_endless_ties_of_long_sequences():
+    chance = random.Random(5)
+    found = pm.mine_sequences([chance.choices(range(300), k=30_000) for _ in range(2)], top_k=1000)
+    pairs = [((first,), (second,)) for first in range(3) for second in range(300)]
+    assert rows(found) == [(pattern, 2) for pattern in [*(((item,),) for item in range(300)), *pairs[:700]]]
+
+
+def test_top_k_reaches_any_length():
+    assert [len(row.pattern) for row in pm.mine_sequences([["a"] * 400], top_k=300)] == list(range(1, 301))
 
 
 def test_a_few_very_long_sequences():
@@ -153,7 +164,8 @@ def test_weights_count_in_every_block_of_a_bit_table():
     data = [events for number, events in enumerate(distinct) for _ in range([1, 2, 70][number % 3])]
     found = pm.mine_sequences(data, min_count=200)
     assert len(found) > 500
-    assert found.score(data) == found  # matching merges nothing
+    assert list(map(len, found.holders().to_pylist())) == [row.count for row in found]  # nothing is merged
+    assert found.score(data) == found
 
 
 def test_a_million_distinct_items():

@@ -10,7 +10,6 @@ from patternmill.data.arrays import Counts
 from patternmill.data.query import Search
 from patternmill.data.sequences import Sequences
 from patternmill.results.gather import Task, gather_or_advise
-from patternmill.results.leaders import Leaders
 from patternmill.runtime.record import Round, RunRecord
 from patternmill.runtime.work import Work
 from patternmill.sequences.miner import Miner, descend_to_top
@@ -55,8 +54,8 @@ class InMemory:
         return self._miner(replace(self._search, min_count=min_count), work).tasks()
 
     def _best(self, search: Search, work: Work) -> SequentialPatterns:
-        leaders = Leaders(self.blank, search.top_k or 0, search.min_count)
-        return leaders.gather(self._miner(search, work).tasks(leaders), work)
+        miner = self._miner(search, work)
+        return miner.best(miner.branches(), self.blank)
 
     def _miner(self, search: Search, work: Work) -> Miner:
         ranking = Ranking.of(self._counts, search)

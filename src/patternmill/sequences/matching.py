@@ -16,6 +16,7 @@ from patternmill.runtime.memory import format_size
 from patternmill.runtime.work import Work
 from patternmill.sequences.kernel.bisection import gallop
 from patternmill.sequences.patterns import Patterns
+from patternmill.sequences.repeats import weight_at
 from patternmill.sequences.timeline import Timeline
 from patternmill.sequences.timing import Timing
 
@@ -40,17 +41,28 @@ class _Trail(NamedTuple):
 
 
 class Matcher:
-    """`labels` names the ids of the patterns. The data may have other labels."""
+    """`labels` names the ids of the patterns. The data may have other labels.
+
+    With `merge`, equal sequences are matched once, and only counts may be asked for.
+    """
 
     def __init__(
-        self, patterns: Patterns, labels: Labels, data: Sequences, timing: Timing, work: Work
+        self,
+        patterns: Patterns,
+        labels: Labels,
+        data: Sequences,
+        timing: Timing,
+        work: Work,
+        *,
+        merge: bool = False,
     ) -> None:
         self._work = work
         items = patterns.items()
         used = np.zeros(len(labels) + 1, np.bool_)  # the last cell answers for DROPPED
         used[items.values] = True
         ids = translate(data.labels, labels)
-        timeline = work.run(lambda: Timeline.of(data, np.where(used[ids], ids, DROPPED), timing, len(labels)))
+        ranks = np.where(used[ids], ids, DROPPED)
+        timeline = work.run(lambda: Timeline.of(data, ranks, timing, len(labels), merge=merge))
         self._timeline = timeline
         self._steps = patterns.steps()
         keys = ids_key(patterns.to_arrow(), len(labels))
@@ -87,7 +99,7 @@ class Matcher:
 
 
 def count_patterns(patterns: Patterns, labels: Labels, data: Sequences, timing: Timing, work: Work) -> Counts:
-    return Matcher(patterns, labels, data, timing, work).matches().counts
+    return Matcher(patterns, labels, data, timing, work, merge=True).matches().counts
 
 
 @kernel
@@ -116,7 +128,7 @@ def _match(
             sequence = data.sequence_of[np.uint32(trail.ends[match])]
             if len(holders.offsets) and sequence != last_sequence:
                 holders.values[holders.offsets[pattern] + count] = sequence
-            count += sequence != last_sequence
+            count += (sequence != last_sequence) * weight_at(data.tiers, np.int64(trail.ends[match]))
             last_sequence = sequence
         if count:
             last = trail.offsets[len(steps)] - 1

@@ -10,22 +10,23 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, Counts, list_array, to_arrow, to_numpy
-from patternmill.data.query import Search
+from patternmill.data.query import UNLIMITED, Search
 from patternmill.errors import TooManyPatterns
 from patternmill.results.base import side_ids
 from patternmill.results.gather import Task
 from patternmill.results.leaders import Floor, Leaders
 from patternmill.runtime.memory import format_size
 from patternmill.runtime.work import Work
-from patternmill.sequences.branches import Branch, cut_branches
+from patternmill.sequences.branches import DEEPEST_CUT, Branch, cut_branches
 from patternmill.sequences.kernel.search import BATCH_ITEMS, FINISHED, OUT_OF_ROOM, plant, walk
 from patternmill.sequences.kernel.state import ALL, KINDS, Found, Limits, Nodes, Path, Scratch, Tally
-from patternmill.sequences.kernel.tables import Tables
+from patternmill.sequences.kernel.tables import Tables, affordable_words
 from patternmill.sequences.result import SequentialPatterns
 from patternmill.sequences.timeline import Ranking, Timeline
 
 _TASKS_PER_THREAD = 12
 _ITEMS_PER_TASK = 16
+_DEEPER = 16
 
 
 class _Room(NamedTuple):
@@ -69,13 +70,14 @@ class _Room(NamedTuple):
             found,
         )
 
-    def enlarged(self, memory_limit: int) -> "_Room":
+    def enlarged(self, work: Work) -> "_Room":
         top = self.path.siblings_end[self.path.level[0]]
         nodes, n_ends = self.nodes, self.nodes.offsets[top]
-        if nodes.ends[:n_ends].nbytes + nodes.deadlines[:n_ends].nbytes > memory_limit:
+        used = [*(column[:top] for column in nodes[:3]), *(column[:n_ends] for column in nodes[3:])]
+        if sum(column.nbytes for column in used) > work.memory_limit // work.threads:
             raise TooManyPatterns(
                 f"The matches of patterns of {self.path.level[0] + 1:,} items do not fit the memory limit of "
-                f"{format_size(memory_limit)}."
+                f"{format_size(work.memory_limit)}."
             )
         stack = (_with_room(column, top + 1, len(self.tally.touched)) for column in nodes[:3])
         lists = (
@@ -96,25 +98,57 @@ class Miner:
     """One search. `ranking` holds the items' counts in all the data, of which `data` may be a shard."""
 
     def __init__(self, data: Timeline, ranking: Ranking, search: Search, work: Work) -> None:
-        self._data, self._ranking, self._search, self._work = data, ranking, search, work
-        self._tables = Tables.of(data, work)
+        # Judging a pattern under time constraints takes all its matches, as does an upper bound on time.
+        every_match = data.contiguous or len(data.deadlines) > 0 or (data.timed and search.kind != "all")
+        self._data = data._replace(first_only=False) if every_match else data
+        self._ranking, self._search, self._work = ranking, search, work
+        self._tables = Tables.of(data, 0 if every_match else self._useful_words(), search.min_count, work)
         self._idle_rooms: list[_Room] = []
 
-    def tasks(self, leaders: Leaders[SequentialPatterns] | None = None) -> list[Task]:
+    def _useful_words(self) -> int:
+        """Tables of only some items serve from the third item on, and only if those are the commonest."""
+        depth = self._search.max_length + (self._search.kind != "all")
+        n_words = affordable_words(self._data, self._work.memory_limit)
+        if 64 * n_words >= self._data.n_items:
+            return n_words if depth > 1 else 0
+        return n_words if depth > 2 and self._search.top_k is None else 0
+
+    def branches(self) -> list[Branch]:
         """The whole search. However it is cut, the patterns come in the same order."""
         about = min(len(self._data.event_of) // _ITEMS_PER_TASK + 1, _TASKS_PER_THREAD * self._work.threads)
-        branches = cut_branches(self._ranking.counts, about, self._search.max_length, not self._data.single)
-        return [functools.partial(self.batches, branch, leaders) for branch in branches]
+        return cut_branches(self._ranking.counts, about, self._search.max_length, not self._data.single)
+
+    def tasks(self) -> list[Task]:
+        return [functools.partial(self.batches, branch) for branch in self.branches()]
+
+    def best(self, branches: list[Branch], blank: SequentialPatterns) -> SequentialPatterns:
+        """The top k of these branches.
+
+        Among equal counts the search would dive, and then climb back one length at a time. So where a prefix
+        always ranks before its pattern, short patterns go first, and set the floor for longer ones.
+        """
+        search, floor = self._search, Floor(self._search.min_count)
+        longest = search.min_length if search.kind == "all" and not len(search.include) else search.max_length
+        while True:
+            leaders = Leaders(blank, search.top_k or 0, floor.min_count)
+            leaders.floor = floor
+            tasks = [functools.partial(self.batches, branch, leaders, longest) for branch in branches]
+            best = leaders.gather(tasks, self._work)
+            if longest == search.max_length or (
+                longest >= DEEPEST_CUT and not len(best.filter(min_length=longest))
+            ):
+                return best
+            floor, longest = leaders.floor, min(_DEEPER * longest, search.max_length)
 
     def batches(
-        self, branch: Branch, leaders: Leaders[SequentialPatterns] | None = None
+        self, branch: Branch, leaders: Leaders[SequentialPatterns] | None = None, longest: int = UNLIMITED
     ) -> Iterator[pa.RecordBatch]:
         """The patterns of a branch. With `leaders`, only those that may be among the top k."""
         try:
             room = self._idle_rooms.pop()
         except IndexError:
             room = _Room.of(self._data)
-        limits, ties = self._limits(branch), Counter[Floor]()
+        limits, ties = self._limits(branch, longest), Counter[Floor]()
         plant(self._data, self._ranking.counts, room.nodes, room.path, *branch.ranges[0])
         status = None
         while status != FINISHED:
@@ -127,7 +161,7 @@ class Miner:
             )  # fmt: skip
             self._work.check()
             if status == OUT_OF_ROOM:
-                room = room.enlarged(self._work.memory_limit)
+                room = room.enlarged(self._work)
             elif room.found.used[0]:
                 batch = _take_batch(room.found)
                 if leaders is not None:
@@ -135,11 +169,11 @@ class Miner:
                 yield batch
         self._idle_rooms.append(room)
 
-    def _limits(self, branch: Branch) -> Limits:
+    def _limits(self, branch: Branch, longest: int) -> Limits:
         search = self._search
         lows, highs = (np.array(bounds, np.int32) for bounds in zip(*branch.ranges, strict=True))
         return Limits(
-            search.min_count, *Floor(search.min_count), search.min_length, search.max_length,
+            search.min_count, *Floor(search.min_count), search.min_length, min(search.max_length, longest),
             KINDS.index(search.kind), self._ranking.ranks[search.include], lows, highs, branch.first_reported,
         )  # fmt: skip
 

@@ -1,5 +1,6 @@
 """Sequential rules: after these events, that one."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -7,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import Array, to_arrow, to_numpy
+from patternmill.data.arrays import Array, Mask, to_arrow, to_numpy
 from patternmill.data.labels import translate
-from patternmill.data.ragged import ID_LIST, Ragged
+from patternmill.data.ragged import DROPPED, ID_LIST, Ragged
 from patternmill.data.sequences import Sequences
 from patternmill.results.ordering import ids_key
 from patternmill.rules.measures import Cells, measure
@@ -72,8 +73,9 @@ class SequentialRules(SequenceResult):
         A rule applies if the history holds its antecedent, and the consequent has not followed since.
         A history has no times, so time constraints apply only if they were in positions.
         """
-        top, work, rows = check_whole("top", top), Work(), self.store.collect()
-        past = Sequences.from_lists([history])
+        top, work, past = check_whole("top", top), Work(), Sequences.from_lists([history])
+        unseen = translate(self.labels, past.labels) == DROPPED
+        rows = self.store.transform(functools.partial(_possible, unseen)).collect()
         timing = self.timing if IN_POSITIONS.items() <= self.run.options.items() else Timing()
         pending = rows.filter(to_arrow(self._pending(rows, past, timing, work)))
         ranked = self.holding(pending).sort("confidence", "lift").store.collect()
@@ -100,3 +102,9 @@ class SequentialRules(SequenceResult):
             consequent_end <= antecedent_end
         )
         return applies
+
+
+def _possible(unseen: Mask, rules: pa.Table) -> pa.Table:
+    """The rules whose antecedents hold no unseen item."""
+    items = Patterns.from_arrow(rules["antecedent"]).items()
+    return rules.filter(to_arrow(items.row_sums(unseen[items.values]) == 0))

@@ -85,7 +85,7 @@ class Timeline(NamedTuple):
             timed=bool(timing),
             contiguous=timing.max_gap is not None,
             single=single,
-            first_only=single and not timing,
+            first_only=single and not timing.has_upper_bound,
         )
 
     @property

@@ -38,6 +38,11 @@ class Timing:
     def gaps(self) -> list[Gap]:
         return [gap for gap in (self.min_gap, self.max_gap, self.max_span) if gap]
 
+    @property
+    def has_upper_bound(self) -> bool:
+        """Without one, an earlier match can go on wherever a later one can."""
+        return self.max_gap is not None or self.max_span is not None
+
     def __bool__(self) -> bool:
         return bool(self.gaps)
 

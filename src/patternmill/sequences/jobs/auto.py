@@ -14,7 +14,6 @@ import pyarrow as pa
 from patternmill.data.labels import Labels
 from patternmill.data.query import Search
 from patternmill.mapreduce import Batches, ByColumn, Dataset, Engine, Job, Task
-from patternmill.results.leaders import Leaders
 from patternmill.results.quota import Found, Log, Quota
 from patternmill.sequences.branches import Branch, cut_branches
 from patternmill.sequences.jobs.preparation import Census, ranked_sequences, whole_partition
@@ -103,10 +102,8 @@ def _mine(batches: Batches, task: Task) -> Iterator[pa.Table | pa.RecordBatch]:
     if plan.search.top_k is None:
         budget = plan.quota.budget()
         yield from (budget.admit(batch) for branch in branches for batch in miner.batches(branch))
-        return
-    leaders = Leaders(plan.blank, plan.search.top_k, plan.search.min_count)
-    tasks = [functools.partial(miner.batches, branch, leaders) for branch in branches]
-    yield leaders.gather(tasks, task.work).store.collect()
+    else:
+        yield miner.best(branches, plan.blank).store.collect()
 
 
 def _miner_of(batches: Batches, task: Task) -> Miner:

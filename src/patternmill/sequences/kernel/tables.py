@@ -1,8 +1,10 @@
-"""Extending a pattern through bit tables, 64 candidates at a time. This needs no time constraints.
+"""Extending a pattern through bit tables, 64 candidates at a time. This allows no upper bound on time.
 
 For each event, one bit an item says whether the item still follows in that sequence. Adding those words
 up bit by bit, over the first matches of a pattern, counts all its children without reading a sequence.
 A child can only be frequent where its parent's sibling was, so most words soon drop out.
+
+Of a sequence's matches only the first is listed, and those that another item may join.
 """
 
 from typing import Any, NamedTuple
@@ -12,15 +14,14 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from patternmill.data.arrays import Counts, Ids, Words
-from patternmill.data.ragged import Ragged
+from patternmill.data.arrays import Ids, Mask, Words
 from patternmill.runtime.compiler import helper, inline, kernel
 from patternmill.runtime.intrinsics import intrinsic, lowest_bit
 from patternmill.runtime.work import Work
 from patternmill.sequences.kernel.bisection import first_from
 from patternmill.sequences.kernel.scanning import LAST_WORD
 from patternmill.sequences.kernel.state import Nodes, Scratch
-from patternmill.sequences.repeats import Tiers, tier_at
+from patternmill.sequences.repeats import Tiers, tier_at, weight_at
 from patternmill.sequences.timeline import Timeline
 
 _ONE = np.uint64(1)
@@ -34,40 +35,50 @@ class Tables(NamedTuple):
     later: Words  # [word, event]: the items in later events of the sequence
     here: Words  # [word, event]: the items of the event; empty if no event has two
     events: Words  # [item]: a bit for each event that holds it
+    joinable: Words  # [item]: a bit for each event that holds it and a later item
+    often_joined: Mask  # [item]: whether there are enough of those for a frequent pattern
 
     @classmethod
-    def of(cls, data: Timeline, work: Work) -> "Tables":
-        n_words, n_events = _affordable_words(data, work.memory_limit), len(data.sequence_of)
+    def of(cls, data: Timeline, n_words: int, min_count: int, work: Work) -> "Tables":
+        n_events, n_items = len(data.sequence_of), min(64 * n_words, data.n_items)
         tables = cls(
             np.zeros((n_words, n_events), np.uint64),
             np.zeros((0 if data.single else n_words, n_events), np.uint64),
-            np.zeros((min(64 * n_words, data.n_items), n_events // 64 + 2), np.uint64),
+            np.zeros((n_items, n_events // 64 + 2), np.uint64),
+            np.zeros((0 if data.single else n_items, n_events // 64 + 2), np.uint64),
+            np.zeros(data.n_items, np.bool_),
         )
-        work.map(lambda word: _fill_word(data.bounds, data.occurrences, tables, word), range(n_words))
+        tables.often_joined[n_items:] = not data.single
+        work.map(lambda word: _fill_word(data, tables, word, min_count), range(n_words))
         return tables
 
 
-def _affordable_words(data: Timeline, memory_limit: int) -> int:
+def affordable_words(data: Timeline, memory_limit: int) -> int:
     """As many as fit in memory, and as are quicker to read for a match than the rest of its sequence."""
-    n_events = len(data.sequence_of)
-    if data.timed or not n_events:
+    if not (n_events := len(data.sequence_of)):
         return 0
-    scanned = float(np.square(data.sizes(), dtype=np.float64).sum())
-    fitting = min(memory_limit // 3, _MOST_BYTES) // (n_events * (16 if data.single else 24))
-    return min(-(-data.n_items // 64), LAST_WORD, fitting, int(scanned / n_events / _ITEMS_PER_WORD) + 1)
+    typical_size = float(np.square(data.sizes(), dtype=np.float64).sum()) / n_events
+    fitting = min(memory_limit // 3, _MOST_BYTES) // (n_events * (16 if data.single else 32))
+    return min(-(-data.n_items // 64), LAST_WORD, fitting, int(typical_size / _ITEMS_PER_WORD) + 1)
 
 
 @kernel
-def _fill_word(bounds: Counts, occurrences: Ragged, tables: Tables, word: int) -> None:
+def _fill_word(data: Timeline, tables: Tables, word: int, min_count: int) -> None:
     later = tables.later[word]
     here = tables.here[word] if len(tables.here) else later
+    offsets, events = data.occurrences
     for item in range(64 * word, min(64 * word + 64, len(tables.events))):
-        for event in occurrences.values[occurrences.offsets[item] : occurrences.offsets[item + 1]]:
+        joined = 0
+        for event in events[offsets[item] : offsets[item + 1]]:
             here[np.uint32(event)] |= _ONE << np.uint64(item & 63)
             tables.events[item, np.uint32(event >> 6)] |= _ONE << np.uint64(event & 63)
-    for sequence in range(len(bounds) - 1):
+            if not data.single and data.items.values[data.items.offsets[event + 1] - 1] != item:
+                tables.joinable[item, np.uint32(event >> 6)] |= _ONE << np.uint64(event & 63)
+                joined += weight_at(data.tiers, np.int64(event))
+        tables.often_joined[item] = joined >= min_count
+    for sequence in range(len(data.bounds) - 1):
         following = np.uint64(0)
-        for event in range(bounds[sequence + 1] - 1, bounds[sequence] - 1, -1):
+        for event in range(data.bounds[sequence + 1] - 1, data.bounds[sequence] - 1, -1):
             later[np.uint64(event)], following = following, following | here[np.uint64(event)]
 
 
@@ -88,12 +99,13 @@ def extend_by_tables(
     n_items = len(data.occurrences.offsets) - 1
     ends = nodes.ends[nodes.offsets[node] : nodes.offsets[node + 1]]
     heads, firsts = scratch.lists[0], ends
-    if not data.first_only:
+    if data.timed or not data.single:
         firsts = scratch.lists[1][: _group_by_sequence(data, ends, heads, scratch.lists[1])]
     masks = scratch.masks[: len(firsts)]
+    last_item = nodes.steps[node] - n_items * (nodes.steps[node] >= n_items)
     highest = words = 0
-    for joining in range(1 if data.single else 2):
-        least_item = nodes.steps[node] % n_items + 1 if joining else 0
+    for joining in range(1 + tables.often_joined[last_item]):
+        least_item = last_item + 1 if joining else 0
         remaining = candidate_words >> (least_item >> 6) << (least_item >> 6)
         while remaining:
             word = lowest_bit(np.uint64(remaining))
@@ -117,7 +129,7 @@ def extend_by_tables(
                     if joining:
                         size = _list_beside(tables.here[word], ends, bit, child)
                     else:
-                        size = _list_later(data, tables.events[item], firsts, masks, bit, child)
+                        size = _list_later(data, tables, firsts, masks, item, child)
                     nodes.offsets[top + 1] = nodes.offsets[top] + size
                     top += 1
     return top, highest, words
@@ -125,12 +137,17 @@ def extend_by_tables(
 
 @inline
 def _group_by_sequence(data: Timeline, ends: Ids, heads: Ids, firsts: Ids) -> int:
-    """Note where each sequence's ends start, and the first of them. Returns the number of sequences."""
+    """Note where each sequence's ends start, and the last event before its first match may go on.
+
+    Returns the number of sequences.
+    """
     count = closes = 0
     for match in range(len(ends)):
-        heads[np.uint64(count)], firsts[np.uint64(count)] = match, ends[match]
-        count += ends[match] >= closes
-        closes = data.closes[np.uint32(ends[match])]
+        end = np.uint32(ends[match])
+        heads[np.uint64(count)] = match
+        firsts[np.uint64(count)] = data.opens[end] - 1 if data.timed else ends[match]
+        count += end >= closes
+        closes = data.closes[end]
     heads[count] = len(ends)
     return count
 
@@ -155,30 +172,36 @@ def _list_beside(here: Words, ends: Ids, bit: int, child: Ids) -> int:
 
 
 @inline
-def _list_later(data: Timeline, events: Words, firsts: Ids, masks: Words, bit: int, child: Ids) -> int:
-    """List the item's next event, or all its later ones, in each sequence whose mask has its bit."""
-    size = 0
+def _list_later(data: Timeline, tables: Tables, firsts: Ids, masks: Words, item: int, child: Ids) -> int:
+    """List the item's next event, and its joinable ones after that, in each sequence whose mask has it."""
+    size, events, often_joined = 0, tables.events[item], tables.often_joined[item]
     for block in range(0, len(masks), 64):
-        holding = _having_bit(masks[block : block + 64], bit)
+        holding = _having_bit(masks[block : block + 64], item & 63)
         while holding:
             end = np.uint32(firsts[np.uint64(block + lowest_bit(holding))])
             holding &= holding - _ONE
             start = np.int64(end) + 1
             ahead = _bits_from(events, start)
-            if data.first_only:
-                while not ahead:
-                    start += 64
-                    ahead = _bits_from(events, start)
-                child[np.uint64(size)] = start + lowest_bit(ahead)
-                size += 1
-                continue
-            while start < data.closes[end]:
-                while start + lowest_bit(ahead) < min(data.closes[end], start + 64):
-                    child[np.uint64(size)] = start + lowest_bit(ahead)
-                    size += 1
-                    ahead &= ahead - _ONE
+            while not ahead:
                 start += 64
-                ahead = _bits_from(events, min(start, data.closes[end]))
+                ahead = _bits_from(events, start)
+            start += lowest_bit(ahead)
+            child[np.uint64(size)] = start
+            size += 1
+            if often_joined:
+                size = _list_bits(tables.joinable[item], start + 1, data.closes[end], child, size)
+    return size
+
+
+@inline
+def _list_bits(bits: Words, start: int, stop: int, listed: Ids, size: int) -> int:
+    """Append the positions of the set bits in start:stop. Returns the new size."""
+    for block in range(start, stop, 64):
+        ahead = _bits_from(bits, block)
+        while block + lowest_bit(ahead) < min(stop, block + 64):
+            listed[np.uint64(size)] = block + lowest_bit(ahead)
+            size += 1
+            ahead &= ahead - _ONE
     return size
 
 
