@@ -42,7 +42,7 @@ class Case(NamedTuple):
 SWEEPS = {
     "local": {
         "baskets": (Case(0), range(20_000, 120_001, 20_000)),
-        "longest": (Case(10_000), [10, 12, 14, 16, 18]),
+        "longest": (Case(10_000), [10, 12, 14, 16, 18, 20]),
         "support": (Case(50_000), [0.05, 0.10, 0.15, 0.20, 0.25]),
         "combine": (Case(50_000), [True, False]),
         "workers": (Case(100_000, support=0.25), [1, 2]),
@@ -204,9 +204,7 @@ class Watched(pm.LocalEngine):
 
 def work_per_task():
     """Tasks run one at a time, so each time is that of a worker with a core to itself."""
-    print(
-        "\nlocal: 120,000 baskets, longest 14, support 0.05. Milliseconds of all tasks / of each stage's slowest"
-    )
+    print("\nlocal: 120,000 baskets, longest 14, support 0.05. ms of all tasks / of each stage's slowest")
     print_header("tasks a stage", *NAMES)
     for tasks in (1, 2, 4, 16, 64):
         cells = []

@@ -85,7 +85,7 @@ def _group(keys: Spans, hashes: Words, slots: Words, groups: Counts, firsts: Cou
         slot, tag = hashes[row] & mask, hashes[row] & ~_LOW_HALF
         while slots[slot]:
             first = np.int64(slots[slot] & _LOW_HALF) - 1
-            if slots[slot] & ~_LOW_HALF == tag and equal(keys, row, first):
+            if slots[slot] & ~_LOW_HALF == tag and equal(keys, row, int(first)):
                 groups[row] = groups[np.uint64(first)]
                 break
             slot = (slot + np.uint64(1)) & mask

@@ -13,10 +13,7 @@ from patternmill.errors import InputError, suggestion
 from patternmill.mapreduce.job import MAIN, SHUFFLE, Batches, Job, Size, Stage, Task, TaskReport
 from patternmill.mapreduce.parts import PartFiles
 from patternmill.mapreduce.shuffle import Outbox, arranged
-from patternmill.mapreduce.tables import as_table, from_bytes, to_bytes, unless_empty
-from patternmill.runtime.shipping import pack, unpack
-
-__all__ = ["MAIN", "SHUFFLE", "Packet", "from_bytes", "pack", "run_map", "run_reduce", "to_bytes", "unpack"]
+from patternmill.mapreduce.tables import as_table, unless_empty
 
 
 class Packet(NamedTuple):

@@ -178,6 +178,12 @@ def _only_filler(data: Bytes, at: int, end: int) -> bool:
     return at == end
 
 
+@inline
+def _spaced_apart(data: Bytes, at: int, end: int) -> bool:
+    """Whether white space parts the fields. With a comma later on it is a title, as in "Web graph,"."""
+    return bool(data[np.uint64(at)] <= _SPACE and find(data, at, end, ((_COMMA, _COMMA),)) == end)
+
+
 @kernel
 def _mark_filled(lines: Spans, filled: Mask) -> None:
     for row in range(len(filled)):
@@ -196,9 +202,7 @@ def _parse_lists(lines: Spans, after_field: ByteSet, commas_optional: bool, most
             if found > lists.offsets[row]:
                 if _holds(data, start, end, _COMMA):
                     start = _past_padding(data, start + 1, end)
-                elif not commas_optional or data[np.uint64(at)] > _SPACE:
-                    return row
-                elif find(data, start, end, ((_COMMA, _COMMA),)) < end:  # a title, as in "Web graph,"
+                elif not commas_optional or not _spaced_apart(data, at, end):
                     return row
             quoted = _holds(data, start, end, _QUOTE)
             start += quoted

@@ -17,7 +17,7 @@ import patternmill as pm
 from patternmill.formats.hadoop_installation import program
 from patternmill.mapreduce import ByColumn, Job, Numbers, PartFiles
 from patternmill.mapreduce.engines.hadoop import start
-from patternmill.mapreduce.shipping import package_zip
+from patternmill.runtime.shipping import package_zip
 from tests.hadoop import hadoop_engine
 from tests.interrupts import interrupted_once
 from tests.mapreduce.hadoop import jobs

@@ -26,7 +26,8 @@ _VECTOR = ir.VectorType(_BYTE, WINDOW)
 _ALL_BITS = np.uint64(2**64 - 1)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any = _BYTE) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, place: Any, kind: Any = _BYTE) -> Any:
+    array, index = place
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), kind.as_pointer())
 
@@ -34,7 +35,7 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
 @intrinsic
 def _load_word(typing_context: Any, data: Any, start: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, data, *args, ir.IntType(64)), align=1)
+        return builder.load(_address(context, builder, data, args, ir.IntType(64)), align=1)
 
     return types.uint64(data, types.int64), generate
 
@@ -46,7 +47,7 @@ def _match_window(typing_context: Any, data: Any, start: Any, wanted: Any) -> An
             lane = builder.insert_element(_VECTOR(None), builder.trunc(value, _BYTE), _INT(0))
             return builder.shuffle_vector(lane, lane, ir.VectorType(_INT, WINDOW)(None))
 
-        window = builder.load(_address(context, builder, data, *args[:2], _VECTOR), align=1)
+        window = builder.load(_address(context, builder, data, args[:2], _VECTOR), align=1)
         found = ir.VectorType(ir.IntType(1), WINDOW)(None)
         for pair in cgutils.unpack_tuple(builder, args[2]):
             low, high = cgutils.unpack_tuple(builder, pair)
@@ -62,8 +63,8 @@ def _match_window(typing_context: Any, data: Any, start: Any, wanted: Any) -> An
 @intrinsic
 def _copy(typing_context: Any, target: Any, at: Any, source: Any, start: Any, length: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        into = _address(context, builder, target, *args[:2])
-        cgutils.raw_memcpy(builder, into, _address(context, builder, source, *args[2:4]), args[4], 1)
+        into = _address(context, builder, target, args[:2])
+        cgutils.raw_memcpy(builder, into, _address(context, builder, source, args[2:4]), args[4], 1)
 
     return types.void(target, types.int64, source, types.int64, types.int64), generate
 
@@ -73,8 +74,8 @@ def _copy_window(typing_context: Any, target: Any, at: Any, source: Any, start: 
     """Not a memcpy of fixed length: LLVM would merge that with the other one into a single call."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        window = builder.load(_address(context, builder, source, *args[2:], _VECTOR), align=1)
-        builder.store(window, _address(context, builder, target, *args[:2], _VECTOR), align=1)
+        window = builder.load(_address(context, builder, source, args[2:], _VECTOR), align=1)
+        builder.store(window, _address(context, builder, target, args[:2], _VECTOR), align=1)
 
     return types.void(target, types.int64, source, types.int64), generate
 

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections.abc import Generator, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 from urllib.parse import unquote
 
 from patternmill.errors import InputError, OptionError, PatternmillError
@@ -73,7 +73,8 @@ class Connection:
             self.open(failure) as collection,
             collection.aggregate_raw_batches(pipeline, **options) as cursor,
         ):
-            yield from filter(None, map(bson.decode_all, cursor))
+            # pymongo types a raw batch as a document, but it is bytes.
+            yield from filter(None, map(bson.decode_all, cast(Iterator[bytes], cursor)))
 
     def stop(self, comment: str) -> None:
         """End this user's operations that carry this comment."""

@@ -22,12 +22,12 @@ from patternmill.formats.mongodb.connection import Document, Pipeline
 from patternmill.formats.scan import BasketScan
 from patternmill.itemsets.algorithms import Algorithm, AprioriPMR, AprioriS, Auto
 from patternmill.itemsets.jobs import pipelines
-from patternmill.itemsets.jobs.preparation import Log
 from patternmill.itemsets.jobs.subset_keys import number_of_subsets
 from patternmill.itemsets.result import Itemsets
 from patternmill.mapreduce import Engine
 from patternmill.mapreduce.engines.mongodb import MongoEngine
 from patternmill.results.gather import Budget
+from patternmill.results.quota import Log
 from patternmill.results.store import LocalStore
 from patternmill.runtime.record import Round, RunRecord
 
@@ -70,8 +70,9 @@ def mine_in_mongodb(data: Any, query: Query, algorithm: Algorithm, engine: Engin
     subsets = number_of_subsets(lengths, 1, search.max_length, MOST_SUBSETS)
     if subsets > MOST_SUBSETS:
         raise OptionError(
-            f"{algorithm.name} would count over {MOST_SUBSETS:,} subsets: a basket of m items has 2^m, and the "
-            f"longest has {len(lengths) - 1:,}. Lower max_length, or use algorithm='auto' on another engine."
+            f"{algorithm.name} would count over {MOST_SUBSETS:,} subsets: a basket of m items has 2^m, and "
+            f"the longest has {len(lengths) - 1:,}. Lower max_length, or use algorithm='auto' on another "
+            "engine."
         )
 
     stages += pipelines.count_subsets(len(lengths) - 1, search.max_length)
@@ -171,7 +172,7 @@ def _collect(labels: Labels, memory_limit: int, batches: DocumentBatches) -> pa.
             except TooManyPatterns as refusal:
                 fitting = rows["count"][0].as_py() + 1
                 raise TooManyPatterns(
-                    f"{refusal} Those at min_count={fitting} fit. To get fewer at this threshold, use max_length.",
+                    f"{refusal} Those at min_count={fitting} fit. For fewer at this threshold, use max_length.",
                     fitting,
                 ) from None
     return pa.Table.from_batches(kept, Itemsets.schema)

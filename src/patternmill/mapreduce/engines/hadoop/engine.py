@@ -22,10 +22,10 @@ from patternmill.mapreduce.engines.hadoop.records import ADDRESS_BYTES
 from patternmill.mapreduce.engines.hadoop.streaming import Log, stream
 from patternmill.mapreduce.engines.hadoop.worker import FAILURE, Assignment, Orders, Receipt, assignment_name
 from patternmill.mapreduce.job import MAIN, TaskReport
-from patternmill.mapreduce.shipping import package_zip, unpack_error
-from patternmill.mapreduce.tasks import pack, sizes_of
+from patternmill.mapreduce.tasks import sizes_of
 from patternmill.runtime.memory import parse_size
 from patternmill.runtime.options import check_whole, refuses_unknown_keywords
+from patternmill.runtime.shipping import pack, package_zip, unpack_error
 
 _SCRIPT = "patternmill-start.py"
 _LIBRARIES = ("numpy", "pyarrow", "numba", "cloudpickle", "lazy_loader")

@@ -22,9 +22,9 @@ from patternmill.mapreduce.engines.hadoop.folder import Folder
 from patternmill.mapreduce.engines.hadoop.records import Record, address, read_records, write_record
 from patternmill.mapreduce.job import MAIN, SHUFFLE, Batches, Job, Task, TaskReport
 from patternmill.mapreduce.parts import PartFiles
-from patternmill.mapreduce.shipping import pack_error
 from patternmill.mapreduce.tables import from_bytes, slices, to_bytes
-from patternmill.mapreduce.tasks import Packet, pack, run_map, run_reduce, unpack
+from patternmill.mapreduce.tasks import Packet, run_map, run_reduce
+from patternmill.runtime.shipping import pack, pack_error, unpack
 from patternmill.runtime.work import Work
 
 FAILURE = "failure-"
