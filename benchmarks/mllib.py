@@ -19,10 +19,11 @@ from patternmill.data.generators import QuestBaskets
 
 CASES = {
     "chess": ("chess.dat", 1279),
-    "retail/": ("retail.dat", 9),
+    "belgian-retail": ("retail.dat", 9),
     "online": ("online_retail.dat", 62),
     "quest": (None, 1000),
 }
+BASKET = pa.list_(pa.int32())
 CUT_OFF = float(os.environ.get("MLLIB_SECONDS", 600))
 SETTINGS = {
     "spark.driver.memory": "8g",
@@ -42,11 +43,9 @@ def start_spark():
     return spark
 
 
-def cached_frame(spark, baskets):
+def cached_frame(spark, data, kind=BASKET):
     with tempfile.TemporaryDirectory() as folder:
-        pq.write_table(
-            pa.table({"items": baskets.to_arrow().cast(pa.list_(pa.int32()))}), f"{folder}/b.parquet"
-        )
+        pq.write_table(pa.table({"items": data.to_arrow().cast(kind)}), f"{folder}/b.parquet")
         frame = spark.read.parquet(folder).repartition(spark.sparkContext.defaultParallelism).cache()
         frame.count()
     return frame
@@ -68,11 +67,16 @@ def mllib(frame, min_count):
     from pyspark.ml.fpm import FPGrowth
 
     miner = FPGrowth(itemsCol="items", minSupport=(min_count - 0.5) / frame.count())
-    timer = threading.Timer(CUT_OFF, frame.sparkSession.sparkContext.cancelAllJobs)
+    return cut_short(frame.sparkSession, lambda: miner.fit(frame).freqItemsets.count())
+
+
+def cut_short(spark, run):
+    """Time `run`, which returns a count, for at most CUT_OFF seconds."""
+    timer = threading.Timer(CUT_OFF, spark.sparkContext.cancelAllJobs)
     started = time.perf_counter()
     timer.start()
     try:
-        count = miner.fit(frame).freqItemsets.count()
+        count = run()
     except Exception:
         if time.perf_counter() - started < CUT_OFF:
             raise

@@ -49,10 +49,13 @@ def test_folders_and_patterns_leave_out_hidden_files(tmp_path):
     assert names(tmp_path) == names(tmp_path.as_uri()) == ["a.txt", "b.log", "day/c.txt", "odd[1].txt"]
     assert names(tmp_path / "*.txt") == ["a.txt", "odd[1].txt"]
     assert names([tmp_path / "d?y", tmp_path / "odd[1].txt"]) == ["day/c.txt", "odd[1].txt"]
-    with pytest.raises(pm.InputError, match="No file matches"):
+    with pytest.raises(pm.InputError, match="no files to read"):
         names(tmp_path / "*.csv")
-    with pytest.raises(pm.InputError, match="no file or folder"):
+    with pytest.raises(pm.InputError, match="There is no file"):
         names(tmp_path / "missing")
+    (tmp_path / "packed.xz").write_text("x")
+    with pytest.raises(pm.InputError, match="Unpack"):
+        names(tmp_path)
 
 
 @pytest.mark.parametrize("count", [1, 3, 50])

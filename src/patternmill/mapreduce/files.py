@@ -1,22 +1,18 @@
-"""Finding files, on this machine or behind a URI, and cutting them into ranges of bytes."""
+"""Files as tasks open them, on this machine or behind a URI, cut into ranges of bytes."""
 
-import fnmatch
 import os
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import pyarrow as pa
 import pyarrow.fs as pafs
 
 from patternmill.errors import InputError
-from patternmill.formats.paths import resolve, shown
+from patternmill.formats.files import find_files
+from patternmill.formats.paths import is_path, naming, resolve, shown
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-_WILDCARD = re.compile(r"[*?[]")
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 
 
 class File(NamedTuple):
@@ -25,7 +21,7 @@ class File(NamedTuple):
 
     @property
     def codec(self) -> str | None:
-        return _CODECS.get(Path(self.path).suffix.lower())
+        return naming(self.path).compression
 
     def changed(self) -> InputError:
         return InputError(f"{shown(self.path)} changed while the job was reading it. Run the job again.")
@@ -56,30 +52,15 @@ def open_file(file: File) -> pa.NativeFile:
 
 
 def list_files(paths: Paths) -> list[File]:
-    """The files that names, folders and patterns stand for. Folders hide names that start with _ or a dot."""
-    names = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return [file for name in names for file in _files_of(os.fspath(name))]
-
-
-def _files_of(name: str) -> list[File]:
-    system, inner = locate(name)
-    local = isinstance(system, pafs.LocalFileSystem)
-    prefix = "" if local else name.rstrip("/").removesuffix(inner.rstrip("/"))
-    found = system.get_file_info(inner)
-    if found.type == pafs.FileType.File:
-        return [File(prefix + found.path, found.size)]
-    wildcard = _WILDCARD.search(inner) if found.type == pafs.FileType.NotFound else None
-    folder = inner[: wildcard.start()].rpartition("/")[0] if wildcard else inner.rstrip("/")
-    steps = inner[len(folder) + 1 :].split("/") if wildcard else []
+    """The files that names, folders and patterns stand for, under names that any task can open."""
     files = []
-    for entry in system.get_file_info(pafs.FileSelector(folder, allow_not_found=True, recursive=True)):
-        parts = entry.path[len(folder) + 1 :].split("/")
-        matches = len(parts) >= len(steps) and all(map(fnmatch.fnmatchcase, parts, steps))
-        if entry.is_file and matches and not any(part.startswith(("_", ".")) for part in parts):
-            files.append(File(prefix + entry.path, entry.size))
-    if not files and found.type == pafs.FileType.NotFound:
-        raise InputError(f"No file matches {name}." if wildcard else f"There is no file or folder {name}.")
-    return sorted(files)
+    for found in find_files(paths if is_path(paths) else list(cast(Iterable[str], paths)), any_kind=True):
+        if found.spool:
+            raise InputError(f"Tasks cannot share a stream. Save {found.name} as a file.")
+        files.append(File(found.name if found.filesystem else found.path, found.stored_size))
+        if files[-1].codec in ("xz", "zip"):
+            raise InputError(f"Unpack {found.name} first: jobs read only gzip, bz2, zstd and lz4.")
+    return files
 
 
 def cut(files: Sequence[File], count: int, unit: int = 1) -> list[list[FileRange]]:
