@@ -64,16 +64,17 @@ class Typed(Clock):
 
 class _Text(Clock):
     def ticks(self, cells: pa.Array) -> tuple[Array, Mask]:
-        with contextlib.suppress(pa.ArrowInvalid):
-            if (
-                not cells.null_count
-                and (plain := self.plain_ticks(decoded(cells).cast(pa.string()))) is not None
-            ):
-                return plain, np.ones(len(cells), np.bool_)
         distinct = per_distinct(cells, tidy)
-        ticks, valid = self.spelt_ticks(distinct.dictionary)
+        ticks, valid = self._distinct_ticks(distinct.dictionary)
         codes = to_numpy(distinct.indices)
         return ticks[codes], valid[codes]
+
+    def _distinct_ticks(self, text: pa.Array) -> tuple[Array, Mask]:
+        with contextlib.suppress(pa.ArrowInvalid):
+            self.plain_ticks(text[:1])  # a cast that fails still words an error for every cell
+            if not text.null_count and (plain := self.plain_ticks(text)) is not None:
+                return plain, np.ones(len(text), np.bool_)
+        return self.spelt_ticks(text)
 
     @abstractmethod
     def plain_ticks(self, text: pa.Array) -> Array | None:

@@ -22,8 +22,8 @@ MOST_COLUMNS = 1_000_000
 LINES_SCHEMA = pa.schema([(ITEMS, pa.large_list(pa.string()))])
 
 _SEPARATORS = ",;\t|"
-_DIALECT_ROWS = 200
-_DIALECT_BYTES = 1 << 14
+_DIALECT_ROWS = 50
+_DIALECT_BYTES = 3000
 _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[,;]*\r?\n', re.IGNORECASE)
 
 
@@ -103,7 +103,7 @@ class DelimitedFile(Source):
         rows = Rows(head.text, separator)
         if not len(rows) and rows.consumed < len(head.text) and not reading.lines:
             raise InputError(f"{text.place(head, rows.consumed)}: a quote opens here, and is not closed.")
-        grid = grids.grid_of(rows.lists(most_rows=SAMPLE_ROWS))
+        grid = grids.grid_of(rows.lists(most_rows=grids.MOST_TITLE_ROWS if reading.wanted else SAMPLE_ROWS))
         if reading.lines or not grid or (reading.lines is None and self._has_lines(rows, grid)):
             self.layout, self.schema = "lines", LINES_SCHEMA
             self._body = _Body(text, separator, head.position)

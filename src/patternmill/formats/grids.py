@@ -14,7 +14,7 @@ from patternmill.formats.cells import folded, tidy
 #: Rows of tidy cells, none of them all blank.
 Grid: TypeAlias = list[list[str]]
 
-_MOST_TITLE_ROWS = 100
+MOST_TITLE_ROWS = 100
 _MOST_CELLS = 200_000
 _DIGIT = re.compile(r"\d")
 
@@ -33,12 +33,10 @@ def _extent(row: Sequence[str]) -> int:
 def row_naming(grid: Grid, wanted: Sequence[object]) -> int | None:
     """The first row that has all the wanted columns."""
     names = set(map(folded, wanted))
-    top = grid[:_MOST_TITLE_ROWS] if names else []
+    top = grid[:MOST_TITLE_ROWS] if names else []
     found = [number for number, row in enumerate(top) if names <= set(map(str.casefold, row))]
-    return next(
-        (number for number in found if _extent(grid[number]) >= _usual_extent(grid)),
-        found[0] if found else None,
-    )
+    usual = _usual_extent(grid) if len(found) > 1 else 0
+    return next((number for number in found if _extent(grid[number]) >= usual), found[0] if found else None)
 
 
 def _usual_extent(grid: Grid) -> int:
@@ -51,7 +49,7 @@ def find_header(grid: Grid, wanted: Sequence[object]) -> int:
     if (named := row_naming(grid, wanted)) is not None:
         return named
     usual = _usual_extent(grid)
-    return next((number for number, row in enumerate(grid[:_MOST_TITLE_ROWS]) if _extent(row) >= usual), 0)
+    return next((number for number, row in enumerate(grid[:MOST_TITLE_ROWS]) if _extent(row) >= usual), 0)
 
 
 def looks_like_lines(grid: Grid, *, set_apart: bool = False) -> bool:

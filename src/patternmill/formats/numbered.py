@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Bytes, Counts, list_array, to_arrow
+from patternmill.data.strings.spans import as_bytes
 from patternmill.formats.source import ITEMS, BadRow, Piece, Source, locating
-from patternmill.formats.text import TextFile, byte_view
+from patternmill.formats.text import TextFile
 from patternmill.runtime.compiler import kernel
 
 _LF, _CR, _SPACE, _ZERO, _MINUS, _HASH, _PERCENT, _AT = b"\n\r 0-#%@"
@@ -42,7 +43,7 @@ def numbered_schema(sequences: bool) -> pa.Schema:
 def parse_numbered(text: bytes, sequences: bool) -> pa.RecordBatch:
     """Parse lines that each end with a line break. The `row` of a BadRow is a position in the text."""
     parsed = _Parsed(*(np.empty(len(text) // 2 + 2, np.int64) for _ in _Parsed._fields))
-    items, events, lines, fault = _parse(byte_view(text), sequences, parsed)
+    items, events, lines, fault = _parse(as_bytes(text), sequences, parsed)
     if fault >= 0:
         raise BadRow(_complaint(text, fault, sequences), fault)
     values = to_arrow(parsed.items[:items])

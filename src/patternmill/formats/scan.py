@@ -180,7 +180,7 @@ class BasketScan(Scan):
         """Load the baskets into memory."""
         work = work or Work()
         batches, tally = self._read_all(work)
-        baskets = work.run(lambda: assemble_baskets(batches))
+        baskets = work.run(lambda: assemble_baskets(batches, work))
         return replace(baskets, origin=self.report(baskets.labels, tally))
 
 
@@ -201,7 +201,7 @@ class SequenceScan(Scan):
         """Load the sequences into memory."""
         work = work or Work()
         batches, tally = self._read_all(work)
-        sequences = work.run(lambda: assemble_sequences(batches))
+        sequences = work.run(lambda: assemble_sequences(batches, work))
         if not self.timed:
             sequences = replace(sequences, times=None)
         if self.split_after is not None:

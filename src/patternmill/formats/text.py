@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import Bytes, view_buffer
 from patternmill.errors import InputError, OptionError, notify
 from patternmill.formats.files import File
 from patternmill.formats.source import BATCH_BYTES, even_ranges
@@ -34,8 +33,14 @@ class Block(NamedTuple):
     position: int
 
 
-def byte_view(text: bytes) -> Bytes:
-    return view_buffer(pa.py_buffer(text), np.uint8, len(text))
+def _is_utf_8(text: bytes) -> bool:
+    """Arrow checks this several times faster than Python decodes it, and lets other threads run."""
+    buffers = [None, pa.py_buffer(np.array([0, len(text)])), pa.py_buffer(text)]
+    try:
+        pa.Array.from_buffers(pa.large_string(), 1, buffers).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def after_last_line(text: bytes, starts_row: bool = True) -> int:
@@ -173,7 +178,7 @@ class TextFile:
             ) from None
 
     def _checked(self, block: Block) -> Block:
-        if self._is_transcoded or block.text.isascii():
+        if self._is_transcoded or _is_utf_8(block.text):
             return block
         try:
             block.text.decode()

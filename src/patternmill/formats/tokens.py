@@ -11,8 +11,10 @@ import pyarrow as pa
 from llvmlite import ir
 from numba import types
 
-from patternmill.data.arrays import Array, Bytes, Ids, list_array, offsets_of
-from patternmill.formats.text import after_last_line, byte_view
+from patternmill.data.arrays import Array, Bytes, Ids, list_array, offsets_of, to_arrow
+from patternmill.data.strings.spans import Spans, as_bytes
+from patternmill.formats.distinct import number_strings
+from patternmill.formats.text import after_last_line
 from patternmill.runtime.compiler import helper, inline, kernel
 from patternmill.runtime.intrinsics import intrinsic, lowest_bit
 
@@ -21,6 +23,8 @@ LONGEST_MULTILINE_CELL = 1 << 20
 
 _LF, _CR, _QUOTE, _SPACE = b'\n\r" '
 _NO_CELL = 0
+# So many columns are worth a dictionary each.
+_FEW_COLUMNS = 8
 
 
 class _Marks(NamedTuple):
@@ -39,9 +43,9 @@ class Rows:
 
     def __init__(self, text: bytes, separator: str, header: bytes = b"") -> None:
         self.text = text
-        self._bytes = byte_view(text)
+        self._bytes = as_bytes(text)
         marks = _Marks(*(np.empty(len(text) // share + 2, np.int32) for share in (1, 2, 2)))
-        rows, self.consumed, self.open_quote = _mark(self._bytes, ord(separator), byte_view(header), marks)
+        rows, self.consumed, self.open_quote = _mark(self._bytes, ord(separator), as_bytes(header), marks)
         self._ends, self._firsts = marks.ends, marks.firsts[:rows]
         self.widths = marks.stops[:rows] - self._firsts
 
@@ -52,12 +56,14 @@ class Rows:
         first = self._firsts[row]
         return int(self._ends[first - 1]) + 1, int(self._ends[first + self.widths[row] - 1])
 
-    def columns(self, places: Array) -> list[pa.StringArray]:
+    def columns(self, places: Array) -> list[pa.Array]:
         """The cells at these places of each row. A row that is too short has an empty one."""
         wanted = places.astype(np.int32)[:, None]
         cells = self._firsts + wanted
         if self.widths.min(initial=0) <= wanted.max():
             cells[self.widths <= wanted] = _NO_CELL
+        if len(places) <= _FEW_COLUMNS:
+            return list(map(self._encoded, cells))
         values = self._cells(cells.ravel())
         return [values.slice(number * len(self), len(self)) for number in range(len(places))]
 
@@ -67,6 +73,12 @@ class Rows:
         offsets = offsets_of(counts)
         cells = np.repeat((self._firsts[:most_rows] + start - offsets[:-1]).astype(np.int32), counts)
         return list_array(offsets, self._cells(cells + np.arange(len(cells), dtype=np.int32)))
+
+    def _encoded(self, cells: Ids) -> pa.DictionaryArray:
+        spans = Spans(self._bytes, np.empty(len(cells), np.int64), np.empty(len(cells), np.int64))
+        _locate(self._ends, cells, spans)
+        codes, firsts = number_strings(spans)
+        return pa.DictionaryArray.from_arrays(to_arrow(codes), self._cells(cells[firsts]), safe=False)
 
     def _cells(self, cells: Ids) -> pa.StringArray:
         offsets, letters = np.empty(len(cells) + 1, np.int32), np.empty(len(self.text), np.uint8)
@@ -190,14 +202,24 @@ def _mark(text: Bytes, separator: int, header: Bytes, marks: _Marks) -> tuple[in
     return rows, consumed, -1
 
 
+@inline
+def _bounds(ends: Ids, cell: int) -> tuple[int, int]:
+    end = int(np.int64(ends[np.uint64(cell)]))
+    return (int(np.int64(ends[np.uint64(cell - 1)])) + 1, end) if cell != _NO_CELL else (0, 0)
+
+
+@kernel
+def _locate(ends: Ids, cells: Ids, spans: Spans) -> None:
+    for number in range(len(cells)):
+        spans.starts[number], spans.ends[number] = _bounds(ends, cells[number])
+
+
 @kernel
 def _gather(text: Bytes, ends: Ids, cells: Ids, offsets: Ids, letters: Bytes) -> None:
     """Copy cells end to end, without their quotes and leading spaces."""
     size = offsets[0] = 0
     for number in range(len(cells)):
-        cell = np.uint64(cells[number])
-        end = np.int64(ends[cell])
-        position = np.int64(ends[cell - np.uint64(1)]) + 1 if cell != _NO_CELL else end
+        position, end = _bounds(ends, cells[number])
         while position < end and text[np.uint64(position)] == _SPACE:
             position += 1
         quoted = position < end and text[np.uint64(position)] == _QUOTE

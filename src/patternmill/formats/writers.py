@@ -21,6 +21,7 @@ WRITTEN_FORMATS = ("csv", "tsv", "parquet", "jsonl", "xlsx", "spmf")
 
 # These are read, but their names would promise what is not written.
 _ONLY_READ = (".xlsm", ".xlsb", ".xls", ".ods", ".json")
+_GZIP_LEVEL = 3
 _LINES: dict[str, Callable[[], spelling.Lines]] = {
     "csv": lambda: spelling.Delimited(","),
     "tsv": lambda: spelling.Delimited("\t"),
@@ -191,6 +192,8 @@ def compressed(text: Any, compression: str | None) -> Any:
     """Each codec reads streams that follow each other as one, so threads can compress a part each."""
     if compression is None:
         return text
+    if compression == "gzip":  # Arrow's stream takes level 9, for ten times the time
+        return pa.Codec("gzip", _GZIP_LEVEL).compress(text)
     buffer = pa.BufferOutputStream()
     with pa.CompressedOutputStream(buffer, compression) as stream:
         stream.write(text)
