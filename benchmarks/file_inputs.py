@@ -15,6 +15,10 @@ QUERIES = {
     "orders.csv.gz": (ORDERS, "COMPRESSION gzip"),
     "orders-utf16.csv": ('SELECT "order", product FROM orders', "HEADER"),
     "two-columns.csv": ('SELECT "order", number AS product FROM orders', "HEADER"),
+    "folder-of-files": (
+        'SELECT "order", product, line // 10000 AS day FROM orders',
+        "FORMAT csv, PARTITION_BY day",
+    ),
     "orders.parquet": (ORDERS, "FORMAT parquet"),
     "orders.jsonl": ('SELECT "order", product, quantity FROM orders', "FORMAT json"),
     "orders.xlsx": (ORDERS, None),

@@ -29,6 +29,7 @@ READ = {
     "orders.csv": NAMED,
     "orders.csv.gz": NAMED,
     "orders-utf16.csv": NAMED,
+    "folder-of-files": NAMED,
     "orders.parquet": NAMED,
     "orders.jsonl": NAMED,
     "orders.xlsx": NAMED,
@@ -105,7 +106,8 @@ def bare_read(path, options):
     cells = pyarrow.csv.ConvertOptions(
         include_columns=columns, column_types=dict.fromkeys(columns, pa.string())
     )
-    return Entry(lambda: pyarrow.csv.read_csv(path, reading, convert_options=cells))
+    files = sorted(path.glob("*/*")) or [path]
+    return Entry(lambda: pa.concat_tables(pyarrow.csv.read_csv(file, reading, None, cells) for file in files))
 
 
 def split_lines(path):

@@ -154,3 +154,9 @@ def test_explore_names_the_commonest_items():
     outcome = run(f"explore {ORDERS} --seconds 0.2")
     assert outcome.code == 0
     assert all(fact in outcome.out for fact in ("1,500", "milk", "support"))
+
+
+def test_explore_takes_an_event_log():
+    outcome = run(f"explore {EVENTS} --split-after 30min --max-gap 5min --seconds 0.2")
+    assert outcome.code == 0
+    assert all(fact in outcome.out for fact in ("1,200 sequences", "checkout", "support"))

@@ -6,13 +6,16 @@ import datetime
 import io
 import re
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import patternmill as pm
+from patternmill.data.strings.spans import Spans
 from patternmill.formats.columns import texts
 from patternmill.formats.dates import ANY_DATE, Parts
+from patternmill.formats.distinct import number_strings
 from patternmill.formats.lists import Splitter
 from patternmill.formats.numbered import parse_numbered
 from patternmill.formats.source import BadRow
@@ -81,6 +84,23 @@ def test_any_bytes_give_baskets_or_a_clear_error(content, format, options, start
     with contextlib.suppress(pm.PatternmillError):
         data = pm.read_baskets(io.BytesIO(start + content), format=format, **options)
         data.to_arrow().validate(full=True)
+
+
+@given(st.lists(st.tuples(st.sampled_from([0, 5, 6, 7, 14, 30]), st.text("a\0\x07", max_size=3))))
+def test_strings_get_the_codes_that_a_dictionary_gives(shapes):
+    strings = [(f"{'a' * length}{ending}" * (1 + length % 2)).encode() for length, ending in shapes]
+    codes, firsts = number_strings(Spans.from_arrow(pa.array(strings, pa.binary())))
+    distinct = list(dict.fromkeys(strings))
+    assert codes.tolist() == list(map(distinct.index, strings))
+    assert firsts.tolist() == list(map(strings.index, distinct))
+
+
+@given(st.lists(st.tuples(st.integers(0, 6), st.sampled_from(["a", "b", '" a"', "", "long label"]))))
+def test_rows_are_grouped_in_any_order(rows):
+    text = "order,item\n" + "".join(f"{order},{item}\n" for order, item in rows)
+    expected = {order: {item.strip('" ') for each, item in rows if each == order} for order, _ in rows}
+    found = baskets(io.StringIO(text), basket="order", item="item")
+    assert found == [sorted(items - {""}) for items in expected.values()]
 
 
 def plainly_parsed(text, as_sequences):

@@ -15,7 +15,7 @@ _as_rules = OptionGroup(
 _counting = OptionGroup(
     "counting",
     "Counting",
-    option("--seconds", "N", "How long to spend counting itemsets. Default: 3.", type=float),
+    option("--seconds", "N", "How long to spend counting patterns. Default: 3.", type=float),
     options.itemset_kind,
     options.max_length,
 )
@@ -147,17 +147,31 @@ def sequences(
 @options.source
 @options.basket_reading
 @options.spelling
+@options.log_instead
+@options.log_gaps
 @_counting
 @options.resources
-def explore(source: str, reading: Keywords, counting: Keywords, running: Keywords) -> None:
-    """Size up baskets, and see how many itemsets each support gives.
+def explore(
+    source: str,
+    reading: Keywords,
+    log_reading: Keywords,
+    gaps: Keywords,
+    counting: Keywords,
+    running: Keywords,
+) -> None:
+    """Size up the data, and see how many patterns each support gives.
+
+    INPUT holds baskets. It is an event log if it is an SPMF file, or if an option for event logs is given.
 
     \b
       patternmill explore orders.csv --basket order_id --item product
+      patternmill explore events.csv --sequence user --time at --item page
     """
+    from patternmill.cli.either import scan_either
     from patternmill.cli.job import Job
     from patternmill.cli.output import print_lines
 
     job = Job(**running)
-    baskets = job.read(pm.scan_baskets(source, **reading))
-    print_lines([str(pm.explore(baskets, **counting, threads=job.threads, progress=job.work().progress))])
+    data = job.read(scan_either(source, reading, log_reading, gaps))
+    overview = pm.explore(data, **counting, **gaps, threads=job.threads, progress=job.work().progress)
+    print_lines([str(overview)])

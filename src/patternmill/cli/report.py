@@ -9,8 +9,6 @@ from patternmill.cli import options
 from patternmill.cli.parameters import Command, Keywords
 from patternmill.errors import OptionError
 
-_BASKET_KEYWORDS = {"basket", "layout", "columns", "bins"}
-
 
 @click.command(cls=Command)
 @options.source
@@ -47,25 +45,20 @@ def report(
       patternmill report orders.csv --basket order_id --item product --min-support 1%
       patternmill report events.csv --sequence user --time at --item page --min-support 5%
     """
+    from patternmill.cli.either import scan_either
     from patternmill.cli.job import Job, Pruning, basket_query, sequence_query
     from patternmill.cli.output import found
     from patternmill.formats.output import check_target
-    from patternmill.formats.paths import naming, shown
+    from patternmill.formats.paths import shown
+    from patternmill.formats.scan import SequenceScan
     from patternmill.report.page import write_report
 
-    is_log = log_reading or gaps or naming(source, reading.get("format")).format == "spmf"
-    if is_log and (unfit := [*reading.keys() & _BASKET_KEYWORDS, *sides, *pruning]):
-        raise OptionError(
-            f"--{min(unfit).replace('_', '-')} is for baskets, but the input is read as an event log."
-        )
     if not output.lower().endswith((".html", ".htm")):
         raise OptionError(f"A report is a web page, so end its name with .html, unlike {shown(output)}.")
     job, prune = Job(**running), Pruning(**pruning)
-    scan = (
-        pm.scan_sequences(source, **reading, **log_reading) if is_log else pm.scan_baskets(source, **reading)
-    )
+    scan = scan_either(source, reading, log_reading, gaps, sides | pruning)
     check_target(output, scan.files)
-    if is_log:
+    if isinstance(scan, SequenceScan):
         patterns = job.mine(pm.mine_sequences, scan, sequence_query(query, gaps, strength))
         results = [patterns, patterns.rules(**strength)]
     else:

@@ -81,7 +81,8 @@ def assemble_sequences(batches: Sequence[Columns], work: Work) -> Sequences:
 
 
 def _shown_ids(keys: pa.Array) -> pa.Array:
-    return pc.replace_substring(keys, KEY_JOINT, ", ") if keys.type == pa.string() else keys
+    is_compound = keys.type == pa.string() and ord(KEY_JOINT) in Spans.from_arrow(keys).data
+    return pc.replace_substring(keys, KEY_JOINT, ", ") if is_compound else keys
 
 
 def _joined_columns(batches: Sequence[Columns], work: Work) -> Columns:

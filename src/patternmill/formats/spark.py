@@ -20,6 +20,7 @@ from patternmill.formats.paths import naming, shown
 from patternmill.formats.source import ITEMS, SAMPLE_ROWS, Outcome, Piece, Source
 from patternmill.formats.spelling import as_bytes
 from patternmill.formats.tokens import Rows
+from patternmill.runtime.spark.actions import awaited, explained
 
 #: Turns text, with a line break after each line, into a raw batch.
 Parser = Callable[[bytes], pa.RecordBatch]
@@ -52,7 +53,7 @@ class SparkFrame(Source):
         return layout if self._parser is None else functools.partial(_parse_and_clean, self._parser, layout)
 
     def sample(self, columns: Sequence[str]) -> list[pa.Array]:
-        rows = self.select(columns).take(SAMPLE_ROWS)
+        rows = _collected(self.select(columns).limit(SAMPLE_ROWS))
         return [
             pa.array([row[place] for row in rows], self.type_of(name)) for place, name in enumerate(columns)
         ]
@@ -60,10 +61,18 @@ class SparkFrame(Source):
     def survey(
         self, columns: Sequence[str], summarise: Callable[[pa.RecordBatch], Outcome]
     ) -> Iterator[Outcome]:
-        summaries = self.select(columns).mapInArrow(
-            functools.partial(_summaries, summarise), "summary binary"
+        from patternmill.runtime.spark.link import Link
+
+        work = functools.partial(_summaries, summarise)
+        summaries = Link.to(self.frame.sparkSession).map_in_arrow(
+            self.select(columns), work, "summary binary"
         )
-        return (pickle.loads(row[0]) for row in summaries.toLocalIterator())
+        with explained():
+            yield from (pickle.loads(row[0]) for row in summaries.toLocalIterator())
+
+
+def _collected(frame: Any) -> list[Any]:
+    return list(awaited(frame.sparkSession, frame.collect))
 
 
 def _escaped(name: str) -> str:
@@ -142,7 +151,7 @@ class SparkPath(Source):
     def _open_text(self, session: Any, format: str | None) -> SparkFrame:
         reading = self._reading
         lines = session.read.text(self._path).select("value").toDF(ITEMS)
-        head = "".join(f"{row[0]}\n" for row in lines.take(SAMPLE_ROWS)).encode()
+        head = "".join(f"{row[0]}\n" for row in _collected(lines.limit(SAMPLE_ROWS))).encode()
         if format in ("dat", "spmf") or (format is None and looks_numbered(head)):
             parser = functools.partial(parse_numbered, sequences=reading.sequences)
             return self._lines(lines, parser, numbered_schema(reading.sequences))

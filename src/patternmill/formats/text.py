@@ -18,6 +18,7 @@ HEAD_BYTES = 1 << 18
 #: How much of a file settles its encoding.
 SAMPLE_BYTES = 4 << 20
 
+_USUAL_LINE = 4096
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ADVICE = 'Give its encoding, such as encoding="cp1252" or encoding="shift_jis".'
 
@@ -94,6 +95,10 @@ class TextFile:
     def _is_transcoded(self) -> bool:
         return self.encoding != "utf_8"
 
+    @property
+    def _can_seek(self) -> bool:
+        return not (self.file.compression or self._is_transcoded)
+
     def head(self, skip_rows: int = 0) -> Block:
         """The first lines, after any byte order mark and the lines to skip."""
         for text, position in self.blocks(size=HEAD_BYTES):
@@ -107,7 +112,7 @@ class TextFile:
 
     def ranges(self, start: int, n: int) -> list[tuple[int, int | None]]:
         """About `n` ranges of bytes from `start` on. A file that cannot seek is one range."""
-        if self.file.compression or self._is_transcoded:
+        if not self._can_seek:
             return [(start, None)]
         cuts = [start + first for first, _ in even_ranges(self.file.size - start, n)]
         return list(zip(cuts, [*cuts[1:], None], strict=True))
@@ -145,7 +150,8 @@ class TextFile:
             if sum(map(len, waiting)) + (0 if end else len(chunk)) > LONGEST_LINE:
                 raise self.too_long(start)
             if end:
-                text = b"".join([*waiting, memoryview(chunk)[:end]])
+                whole = end == len(chunk) and not any(waiting)
+                text = chunk if whole else b"".join([*waiting, memoryview(chunk)[:end]])
                 yield self._checked(Block(text, start))
                 start, waiting = start + len(text), []
             waiting.append(chunk[end:])
@@ -153,11 +159,26 @@ class TextFile:
             yield self._checked(Block(b"".join([*waiting, b"\n"]), start))
 
     def _chunks(self, start: int, stop: int | None, size: int) -> Iterator[bytes]:
+        if self._can_seek:
+            return self._sought(start, stop, size)
+        return self._streamed(start, stop, size)
+
+    def _sought(self, start: int, stop: int | None, size: int) -> Iterator[bytes]:
+        """Where a look ahead is cheap, a chunk ends with its line, and so is not copied again."""
         with self.file.open() as stream:
-            position = 0 if self.file.compression or self._is_transcoded else stream.seek(start)
-            chunks = iter(lambda: stream.read(size if stop is None else min(size, stop - position + 4)), b"")
-            if stop is not None and stop <= start:
-                return
+            stop = stream.size() if stop is None else stop
+            while start < stop:
+                end = min(start + size, stop)
+                if end < stop and self.file.filesystem is None:
+                    end += stream.read_at(min(_USUAL_LINE, stop - end), end).find(b"\n") + 1
+                if not (chunk := stream.read_at(end - start, start)):
+                    raise InputError(f"{self.file.name} got shorter while it was read.")
+                yield chunk
+                start += len(chunk)
+
+    def _streamed(self, start: int, stop: int | None, size: int) -> Iterator[bytes]:
+        with self.file.open() as stream:
+            position, chunks = 0, iter(lambda: stream.read(size), b"")
             for chunk in self._transcoded(chunks) if self._is_transcoded else chunks:
                 yield chunk[max(start - position, 0) : None if stop is None else stop - position]
                 position += len(chunk)
