@@ -8,8 +8,10 @@ BENCHMARKS := itemsets rules sequences files startup
 demo: $(VENV)/run
 	$(BIN)/patternmill rules examples/orders.csv --basket order_id --item product --min-support 2% --min-confidence 0.6
 
+# Every test; then those that run in one process again, with the kernels' bounds checks on.
 test: $(VENV)/test
 	$(BIN)/pytest -n 2 --dist loadgroup
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 -m "not (spark or hadoop or mongodb or browser or process)"
 
 lint: $(VENV)/test
 	$(BIN)/ruff check .
@@ -31,8 +33,8 @@ pins: $(BIN)/uv
 
 # Each of these files marks an environment that holds what its targets need.
 $(VENV)/run: PACKAGES = -e .
-$(VENV)/test: PACKAGES = -e '.[hadoop,mongodb,pandas,polars,spark]' --group test
-$(VENV)/bench: PACKAGES = -e '.[hadoop,mongodb,pandas,polars,spark]' --group bench
+$(VENV)/test: PACKAGES = -e '.[connect,hadoop,mongodb,pandas,polars,spark]' --group test
+$(VENV)/bench: PACKAGES = -e '.[connect,hadoop,mongodb,pandas,polars,spark]' --group bench
 $(VENV)/run $(VENV)/test $(VENV)/bench: $(BIN)/uv pyproject.toml constraints.txt
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt $(PACKAGES)
 	touch $@

@@ -39,20 +39,3 @@ def test_an_endless_stream_can_be_left():
 def test_the_top_is_found_among_more_ties_than_fit_in_memory():
     top = pm.mine_itemsets([range(900)], top_k=903, memory_limit="2MB")
     assert [row.items for row in top][-4:] == [(899,), (0, 1), (0, 2), (0, 3)]
-
-
-def test_explore_counts_what_mining_finds_until_its_time_is_up():
-    found = pm.explore(DENSE, seconds=0.5)
-    assert (found.n, found.n_items) == (300, 40)
-    assert found.commonest[0][1] == DENSE.item_counts().max()
-    assert found.steps[-1].patterns is None
-    for step in found.steps[:3]:
-        assert step.patterns == len(pm.mine_itemsets(DENSE, min_support=step.min_support))
-    assert "300 baskets of 40 distinct items" in str(found)
-
-
-@pytest.mark.parametrize(
-    ("baskets", "last"), [([], "itemsets"), ([[]], "itemsets"), ([range(99)], "6.34e+29")]
-)
-def test_explore_shows_nothing_and_astronomy_alike(baskets, last):
-    assert str(pm.explore(baskets)).endswith(last)

@@ -25,11 +25,11 @@ def package(tmp_path):
     return shutil.copytree(source, tmp_path / "patternmill", ignore=shutil.ignore_patterns("__pycache__"))
 
 
-def start(package, **variables):
+def start(package, script=RECODE, **variables):
     inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     environment = inherited | {"PYTHONPATH": str(package.parent)} | variables
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-c", RECODE], env=environment, **pipes)
+    return subprocess.Popen([sys.executable, "-c", script], env=environment, **pipes)
 
 
 def test_first_runs_at_once_say_that_they_compile_and_leave_a_cache_that_follows_edits(package):
@@ -41,6 +41,12 @@ def test_first_runs_at_once_say_that_they_compile_and_leave_a_cache_that_follows
     callee.write_text(callee.read_text() + "\n# edited\n")
     notice = start(package).communicate()[1]
     assert notice.count("Compiling kernels") == 1
+
+
+def test_bounds_checks_are_not_lost_to_a_warm_cache(package):
+    start(package).communicate()
+    checked = start(package, RECODE.replace("arange(3", "arange(2"), NUMBA_BOUNDSCHECK="1")
+    assert "IndexError" in checked.communicate()[1]
 
 
 def test_kernels_run_where_no_folder_can_be_written(package):

@@ -8,7 +8,8 @@ import pytest
 
 import patternmill as pm
 from patternmill.runtime.memory import parse_size
-from patternmill.runtime.work import Work
+from patternmill.runtime.work import Work, interruptibly
+from tests.interrupts import interrupted_once
 
 
 def test_outcomes_keep_the_order_of_their_tasks():
@@ -47,6 +48,13 @@ def test_ctrl_c_ends_a_search_that_would_never_end():
     for thread in set(threading.enumerate()) - before:
         thread.join(60)
         assert not thread.is_alive()
+
+
+def test_ctrl_c_does_not_wait_for_a_step_that_cannot_be_stopped():
+    begun, released = threading.Event(), threading.Event()
+    with interrupted_once(begun.is_set):
+        interruptibly(lambda: begun.set() or released.wait(), size=10**8)
+    released.set()
 
 
 def test_calls_from_several_threads():

@@ -10,7 +10,7 @@ from patternmill.data.arrays import Array, Counts, Ids, list_array, list_parts, 
 from patternmill.runtime.compiler import helper, inline, kernel
 from patternmill.runtime.intrinsics import prefetch
 from patternmill.runtime.vectors import IDS_A_BLOCK, copy_ids, count_below
-from patternmill.runtime.work import Work
+from patternmill.runtime.work import Work, interruptibly
 
 ID_LIST = pa.large_list(pa.int32())
 DROPPED = -1
@@ -102,10 +102,12 @@ class Ragged(NamedTuple):
             ends, room = offsets[cuts[run] + 1 : cuts[run + 1] + 1], values[starts[run] : starts[run + 1]]
             return _recode(rows, new_ids, np.empty(_SHORT_ROW, np.int32), ends, room)
 
+        if work and n_runs > 1:
+            sizes = work.map(recode_run, range(n_runs))
+        else:
+            sizes = [interruptibly(lambda: recode_run(0), len(self.values))]
         end = 0
-        for run, size in enumerate(
-            work.map(recode_run, range(n_runs)) if work and n_runs > 1 else [recode_run(0)]
-        ):
+        for run, size in enumerate(sizes):
             if run:
                 values[end : end + size] = values[starts[run] : starts[run] + size]
                 offsets[cuts[run] + 1 : cuts[run + 1] + 1] += end

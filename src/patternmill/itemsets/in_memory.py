@@ -16,7 +16,7 @@ from patternmill.results.gather import Task, gather_or_advise
 from patternmill.results.leaders import Leaders
 from patternmill.results.store import LocalStore
 from patternmill.runtime.record import Round, RunRecord
-from patternmill.runtime.work import Work
+from patternmill.runtime.work import Work, interruptibly
 
 _THRESHOLD_STEP = 4
 
@@ -27,7 +27,8 @@ def blank_itemsets(baskets: Baskets, options: dict[str, Any]) -> Itemsets:
 
 
 def plan(baskets: Baskets, search: Search, work: Work, **how: Any) -> list[Task]:
-    return plan_itemsets(baskets.rows, baskets.n_items, search, work, **how)
+    rows = baskets.rows
+    return interruptibly(lambda: plan_itemsets(rows, baskets.n_items, search, work, **how), len(rows.values))
 
 
 def mine_in_memory(

@@ -14,7 +14,7 @@ from patternmill.data.ragged import Ragged
 from patternmill.errors import TooManyPatterns
 from patternmill.itemsets.in_memory import blank_itemsets, plan
 from patternmill.itemsets.result import Itemsets
-from patternmill.results.base import empty_table
+from patternmill.mapreduce.tables import empty_table
 from patternmill.results.gather import Task, gather
 from patternmill.results.leaders import Leaders
 from patternmill.results.store import LocalStore

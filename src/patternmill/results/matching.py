@@ -49,7 +49,8 @@ class MatchedResult(Result):
             check_choice("side", side, self.sides)
         if data is None and self.data is None:
             raise OptionError(f"This result no longer has its data. Pass it, as in {verb}(data).")
-        return self._holders(self.data if data is None else data, side, Work())
+        work = Work()
+        return work.run(lambda: self._holders(self.data if data is None else data, side, work), "Matching")
 
     def _holders(self, data: Any, side: str | None, work: Work) -> tuple[Any, Ragged]:
         """The data in memory, and for each pattern the positions, rising, of the rows that hold it."""

@@ -58,7 +58,8 @@ class Recommendations:
         """Write to a file, in the format that its extension names."""
         from patternmill.formats.writers import write_table
 
-        write_table([self.table], target, **{"inputs": self.inputs, "rows": len(self)} | options)
+        options = {"inputs": self.inputs, "rows": len(self), **options}
+        write_table([self.table], target, **options)
 
     def __len__(self) -> int:
         return len(self.table)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, Counts, Floats, Ids, to_arrow, to_numpy
+from patternmill.data.baskets import Baskets
 from patternmill.data.labels import Items, as_items, find_ids
 from patternmill.data.ragged import ID_LIST, Ragged
 from patternmill.errors import OptionError, check_choice, check_keywords
@@ -170,11 +171,16 @@ class Rules(BasketResult):
 
     def score(self, data: Any) -> Self:
         """The same rules in the same order, with their counts, and so their measures, taken on other data."""
+        work = Work()
+        baskets = baskets_in_memory(data, work)
+        scored = self.holding(work.run(lambda: self._recounted(baskets, work), "Scoring"))
+        scored = replace(scored, n=len(baskets), data=baskets, generals=None)
+        return scored._able_to_measure(self.extra_measures)
+
+    def _recounted(self, baskets: Baskets, work: Work) -> pa.Table:
         from patternmill.results.holders import HolderIndex
         from patternmill.rules.subset_table import distinct
 
-        work = Work()
-        baskets = baskets_in_memory(data, work)
         rows = self.store.collect()
         sides = [Ragged.from_arrow(rows[side]) for side in SIDES]
         unions = joined(sides)
@@ -185,10 +191,7 @@ class Rules(BasketResult):
             return index.count(sets.take(first), work)[numbers]
 
         columns = [side.to_arrow() for side in sides] + [to_arrow(recount(sets)) for sets in (unions, *sides)]
-        scored = self.holding(pa.Table.from_arrays(columns, schema=self.schema))
-        return replace(scored, n=len(baskets), data=baskets, generals=None)._able_to_measure(
-            self.extra_measures
-        )
+        return pa.Table.from_arrays(columns, schema=self.schema)
 
     @refuses_unknown_keywords
     def recommend(
@@ -207,10 +210,10 @@ class Rules(BasketResult):
         """
         from patternmill.rules.recommendations import RankedRules
 
-        top, order = check_whole("top", top), tuple(as_items(by))
+        top, order, work = check_whole("top", top), tuple(as_items(by)), Work(threads, progress=progress)
         if order not in self._rankings:
-            self._rankings[order] = RankedRules(self.sort(*order))
-        return self._rankings[order].recommend(baskets, top, Work(threads, progress=progress))
+            self._rankings[order] = work.run(functools.partial(RankedRules, self.sort(*order)))
+        return self._rankings[order].recommend(baskets, top, work)
 
 
 def _by_sides(named: dict[str, Ids], part: pa.Table) -> pa.Table:

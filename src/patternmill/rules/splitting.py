@@ -1,6 +1,6 @@
 """Drives the generator through itemsets, and turns what it writes into batches of stored rules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -119,7 +119,7 @@ def rule_batches(
         yield batch
 
 
-def unknown_sides(survey: Splitter) -> Iterator[Ragged]:
+def unknown_sides(survey: Iterable[pa.RecordBatch]) -> Iterator[Ragged]:
     """The sides, with repeats, that a survey misses. Once they are added, a new survey may ask for more."""
     for batch in survey:
         for side in SIDES:

@@ -21,6 +21,7 @@ Outcome = TypeVar("Outcome")
 _REFRESH_SECONDS = 0.1
 # A thread inside the compiler or a library sees no stop flag, and Ctrl-C must not wait for it.
 _PATIENCE_SECONDS = 0.25
+_VALUES_WORTH_A_THREAD = 2_000_000
 
 
 class Stopped(Exception):
@@ -119,6 +120,13 @@ class Work:
             raise
         finally:
             bar.close()
+
+
+def interruptibly(function: Callable[[], Outcome], size: int) -> Outcome:
+    """Call a function that passes over `size` values a few times, such that Ctrl-C need not wait for it."""
+    if size < _VALUES_WORTH_A_THREAD or threading.current_thread() is not threading.main_thread():
+        return function()
+    return Work(1, progress=False).run(function)
 
 
 def usable_cores() -> int:
