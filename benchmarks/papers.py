@@ -42,7 +42,7 @@ class Case(NamedTuple):
 SWEEPS = {
     "local": {
         "baskets": (Case(0), range(20_000, 120_001, 20_000)),
-        "longest": (Case(10_000), [10, 12, 14, 16, 18, 20]),
+        "longest": (Case(10_000), [10, 12, 14, 16, 18]),
         "support": (Case(50_000), [0.05, 0.10, 0.15, 0.20, 0.25]),
         "combine": (Case(50_000), [True, False]),
         "workers": (Case(100_000, support=0.25), [1, 2]),

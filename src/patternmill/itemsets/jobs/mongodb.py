@@ -172,7 +172,7 @@ def _collect(labels: Labels, memory_limit: int, batches: DocumentBatches) -> pa.
             except TooManyPatterns as refusal:
                 fitting = rows["count"][0].as_py() + 1
                 raise TooManyPatterns(
-                    f"{refusal} Those at min_count={fitting} fit. For fewer at this threshold, use max_length.",
+                    f"{refusal} Those at min_count={fitting} fit. For fewer, also try max_length.",
                     fitting,
                 ) from None
     return pa.Table.from_batches(kept, Itemsets.schema)
