@@ -120,6 +120,15 @@ def test_terasort_beyond_its_memory(files, tmp_path):
     assert b"".join(read_parts(tmp_path / "out")) == b"".join(oracle.terasort(files))
 
 
+@pytest.mark.parametrize("records", [1, 90_000])
+def test_terasort_spreads_keys_that_are_in_order_and_begin_alike(records, tmp_path):
+    data = b"".join(b"%010d%090d" % (number // 1000, number) for number in range(records))
+    run_job("terasort", write_files(tmp_path / "in", {"in": data}), tmp_path / "out", reducers=5)
+    parts = read_parts(tmp_path / "out")
+    assert b"".join(parts) == data
+    assert max(map(len, parts)) <= 100 + 1.2 * len(data) / 5
+
+
 @pytest.mark.parametrize("job", CASES)
 @pytest.mark.parametrize("content", [b"", b"\n \r\n"])
 def test_no_input_gives_no_output(job, content, tmp_path):

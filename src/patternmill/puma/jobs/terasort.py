@@ -1,7 +1,6 @@
 """Sorting records of 100 bytes by their first 10, and checking that they are sorted."""
 
 import functools
-import itertools
 import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,19 +8,22 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import Array, Bytes, Ids, Words, single, to_arrow, to_numpy
+from patternmill.data.arrays import Array, Bytes, Ids, single, to_arrow
 from patternmill.data.strings.printing import paste
-from patternmill.data.strings.spans import Spans
+from patternmill.data.strings.sorting import sort_order
+from patternmill.data.strings.spans import Spans, split_evenly
 from patternmill.errors import InputError
-from patternmill.mapreduce import Batches, Engine, Job, RecordFiles, Task
-from patternmill.mapreduce.files import Paths
+from patternmill.mapreduce import Batches, Engine, Job, Range, RecordFiles, Task
+from patternmill.mapreduce.files import Paths, cut
+from patternmill.mapreduce.sources import RecordSplit
 from patternmill.puma.records import KEY_BYTES, RECORD_BYTES
 from patternmill.puma.run import Run
 from patternmill.puma.shuffle import SortedShuffle
 from patternmill.runtime.compiler import kernel
 
-_SAMPLE_EVERY = 32
-_SAMPLE = pa.schema([("prefix", pa.uint64())])
+_SAMPLES_A_REDUCER = 256
+_PLACES_A_REDUCER = 16
+_MOST_PLACES = 1024
 # A row for each batch. `disorder` is the first record whose key falls, or -1.
 _SUMMARY = pa.schema(
     [(name, pa.int64()) for name in ("records", "checksum", "disorder")]
@@ -40,35 +42,31 @@ def terasort(run: Run) -> None:
     """Records with equal keys come in the order of their other bytes."""
     records = RecordFiles(run.input, RECORD_BYTES)
     reducers = run.engine.reducers_for(records.nbytes)
-    route = functools.partial(_by_range, _split_points(run, records, reducers))
+    route = functools.partial(_by_range, _split_points(records, reducers))
     run.finish(
         SortedShuffle(_read, _write, reducers, route=route, width=RECORD_BYTES).job("terasort"), records
     )
 
 
-def _split_points(run: Run, records: RecordFiles, reducers: int) -> Words:
+def _split_points(records: RecordFiles, reducers: int) -> Range:
+    """From short stretches all over the input, which may be partly in order already."""
     if reducers == 1 or not records.nbytes:
-        return np.empty(0, np.uint64)
-    sample = to_numpy(run.step(Job("sample keys", _SAMPLE, _sample), records).output.collect()["prefix"])
-    return np.sort(sample)[np.arange(1, reducers) * len(sample) // reducers]
+        return Range(reducers)
+    places = min(_PLACES_A_REDUCER * reducers, _MOST_PLACES)
+    nbytes = _SAMPLES_A_REDUCER * reducers // places * RECORD_BYTES
+    firsts = (ranges[0] for ranges in cut(records.files, places, RECORD_BYTES) if ranges)
+    stretches = [one._replace(end=min(one.start + nbytes, one.end)) for one in firsts]
+    data = np.concatenate(list(_read(RecordSplit(stretches, RECORD_BYTES).read())))
+    sample = split_evenly(data, RECORD_BYTES)
+    chosen = sort_order(sample)[np.arange(1, reducers) * sample.size // reducers]
+    return Range(reducers, paste(sample.take(chosen)).to_arrow())
 
 
-def _sample(batches: Batches, task: Task) -> Iterator[pa.Table]:
-    """Like Hadoop's sampler, it reads only the start of a split."""
-    for data in itertools.islice(_read(batches, task), 1):
-        yield pa.Table.from_arrays([to_arrow(_prefixes(data)[::_SAMPLE_EVERY])], schema=_SAMPLE)
+def _by_range(ranges: Range, records: Spans, reducers: int) -> Ids:
+    return ranges.assign(pa.Table.from_arrays([records.to_arrow()], ["record"]), ["record"], ["record"])
 
 
-def _prefixes(data: Bytes) -> Words:
-    """Each key's first eight bytes, as a number of the same order."""
-    return data.reshape(-1, RECORD_BYTES)[:, :8].view(">u8")[:, 0].astype(np.uint64)
-
-
-def _by_range(split_points: Words, records: Spans, reducers: int) -> Ids:
-    return np.searchsorted(split_points, _prefixes(records.data), "right").astype(np.int32)
-
-
-def _read(batches: Batches, task: Task) -> Iterator[Bytes]:
+def _read(batches: Batches, task: Task | None = None) -> Iterator[Bytes]:
     return (Spans.from_arrow(single(rows["record"])).data for rows in batches)
 
 
@@ -102,7 +100,7 @@ def _place(source: RecordFiles, record: int) -> str:
 
 
 def _summarise(batches: Batches, task: Task) -> Iterator[pa.Table]:
-    for data in _read(batches, task):
+    for data in _read(batches):
         keys = data.reshape(-1, RECORD_BYTES)[:, :KEY_BYTES]
         ordered = keys.view(f"S{KEY_BYTES}")[:, 0]
         falls = np.flatnonzero(ordered[1:] < ordered[:-1])
