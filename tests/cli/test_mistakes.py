@@ -58,6 +58,16 @@ def test_a_misspelt_item_gets_the_nearest():
     assert "Did you mean 'milk'?" in outcome.err
 
 
+@pytest.mark.parametrize("name", ["baskets.csv.gz", "baskets.parquet"])
+def test_an_input_that_is_cut_off_gives_no_result(name):
+    assert run(f"generate baskets --count 20000 -o {name}").code == 0
+    Path(name).write_bytes(Path(name).read_bytes()[:-100])
+    outcome = run(f"itemsets {name} {'--basket basket --item item' * ('csv' in name)} --top-k 5 -o out.csv")
+    assert outcome.code == 1
+    assert f"Cannot read {name}, which may be cut off" in outcome.err
+    assert list(Path().iterdir()) == [Path(name)]
+
+
 def test_the_input_is_never_replaced():
     shutil.copy(EXAMPLES / "orders.csv", "orders.csv")
     outcome = run("rules orders.csv --basket order_id --item product -o ./orders.csv")
