@@ -56,7 +56,7 @@ RACES = [
 ]
 #: The geometric mean and the least ratio that each group must reach.
 TARGETS = {"reference": (8, 3), "other": (8, 3), "closed": (4, 1.5), "maximal": (4, 1.5)}
-SCALING = [Case("threads", "chess", 640, "closed"), Case("threads", "quest-long", 6)]
+SCALING = [Case("threads", "chess", 640, "closed"), Case("threads", "quest-million", 20, "closed")]
 TOP = [("retail", 100), ("retail", 100_000), ("chess", 1000), ("chess", 1_000_000), ("quest-million", 10_000)]
 
 

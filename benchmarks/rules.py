@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import warnings
 
 from benchmarks.harness import (
     Entry,
@@ -40,7 +41,7 @@ RECOMMEND = {"T10": ("T10I4D100K", 100, 0.8), "connect": ("connect", 60_000, 0.9
 # name: (data, min_support, min_confidence, miner)
 DROP_IN = {
     "chess-fpgrowth": ("chess", 0.75, 0.9501, "fpgrowth"),
-    "mushroom-apriori": ("mushroom", 0.25, 0.9001, "apriori"),
+    "connect-apriori": ("connect", 0.93, 0.9501, "apriori"),
     "T10-fpgrowth": ("T10I4D100K", 0.005, 0.5001, "fpgrowth"),
     "online_retail-fpgrowth": ("online_retail", 0.01, 0.5001, "fpgrowth"),
 }
@@ -172,6 +173,7 @@ def time_recommend(names):
 def script(modules, data, min_support, confidence, miner):
     import pandas as pd
 
+    warnings.simplefilter("ignore", RuntimeWarning)  # mlxtend's own 0/0
     preprocessing, patterns = map(importlib.import_module, modules)
 
     def run(rows, min_support):

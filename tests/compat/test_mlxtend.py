@@ -146,6 +146,15 @@ def test_what_is_wrong_or_unsupported_raises(call, message):
     assert isinstance(refusal.value, pm.PatternmillError)
 
 
+@pytest.mark.parametrize(
+    "rows", [[["", "a"], ("b",)], [{(1, 2)}, np.array([], int), [(0, 5)]], [[1.5, 2], [-7]]]
+)
+def test_the_encoder_takes_any_hashable_items(rows):
+    assert_frame_equal(
+        ours.TransactionEncoder().set_output(transform="pandas").fit_transform(rows), one_hot(rows)
+    )
+
+
 def test_the_encoder_equals_mlxtends():
     rows = [*ROWS, [], ["item 1", "item 1"]]
     mine, real = ours.TransactionEncoder().fit(rows), TheirEncoder().fit(rows)

@@ -26,7 +26,7 @@ from patternmill.itemsets.result import Itemsets
 from patternmill.results.gather import Task, gather
 from patternmill.results.ordering import ids_key, sort_positions
 from patternmill.rules.generate import rule_tasks
-from patternmill.rules.measures import Cells, measure
+from patternmill.rules.measures import Cells, fill_measures, measure
 from patternmill.rules.query import EITHER, RuleSearch
 from patternmill.rules.result import SIDES, Rules
 from patternmill.rules.splitting import NO_LIMIT
@@ -54,6 +54,7 @@ METRICS = [
 
 # How many times larger a row is in a frame of Python objects than in a result.
 _ITEMSET_GROWTH, _RULE_GROWTH = 12, 3
+_PART_ROWS = 1 << 16
 # Fractions with denominators up to the first are told apart in double precision; any double fits the second.
 _LARGEST_DENOMINATOR, _FINEST_SCALE = 2**26, 2**62
 
@@ -153,27 +154,29 @@ def association_rules(
 
     def passing(task: Task) -> Iterator[pa.RecordBatch]:
         for batch in task():
-            yield batch.filter(to_arrow(_metric(metric, Cells.of(batch, known.n)) >= threshold))
+            yield batch.filter(to_arrow(measure(_our_name(metric), Cells.of(batch, known.n)) >= threshold))
 
     work = Work(memory_limit=max(default_memory_limit() // _RULE_GROWTH, 1), progress=False)
     tasks = rule_tasks(itemsets, search, known.admit if support_only else known.refuse, work, NO_LIMIT)
-    rules = gather([functools.partial(passing, task) for task in tasks], Rules.schema, work, Rules.noun)
+    if metric not in ("confidence", "support"):  # the search has seen to those
+        tasks = [functools.partial(passing, task) for task in tasks]
+    rules = gather(tasks, Rules.schema, work, Rules.noun)
     if not len(rules):
         return pd.DataFrame(columns=["antecedents", "consequents", *return_metrics])
 
-    cells = Cells.of(rules, known.n)
-    columns = dict(
-        zip(
-            ("antecedents", "consequents"),
-            work.map(lambda side: known.sets_of(rules[side]), SIDES),
-            strict=True,
-        )
-    )
-    if support_only:
-        columns |= {name: np.full(len(rules), np.nan) for name in return_metrics}
-    shown = ["support"] if support_only else list(return_metrics)
-    columns |= zip(shown, work.map(lambda name: _metric(name, cells), shown), strict=True)
-    return pd.DataFrame(columns, copy=False)
+    names = list(dict.fromkeys([*return_metrics, "support"] if support_only else return_metrics))
+    columns = dict(zip(names, np.empty((len(names), len(rules))), strict=True))
+    measured = ["support"] if support_only else names
+    for name in columns.keys() - measured:
+        columns[name].fill(np.nan)
+
+    def measure_part(start: int) -> None:
+        parts = {_our_name(name): columns[name][start : start + _PART_ROWS] for name in measured}
+        fill_measures(rules.slice(start, _PART_ROWS), known.n, parts)
+
+    work.map(measure_part, range(0, len(rules), _PART_ROWS))
+    antecedents, consequents = work.map(lambda side: known.sets_of(rules[side]), SIDES)
+    return pd.DataFrame({"antecedents": antecedents, "consequents": consequents, **columns}, copy=False)
 
 
 def _itemsets(
@@ -214,8 +217,8 @@ def _refuse_null_values(null_values: bool) -> None:
         )
 
 
-def _metric(name: str, cells: Cells) -> Floats:
-    return measure(name.replace(" ", "_"), cells)
+def _our_name(metric: str) -> str:
+    return metric.replace(" ", "_")
 
 
 class _KnownSets:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from patternmill.compat.frames import objects
 from patternmill.data.arrays import Array, offsets_of
+from patternmill.data.python_lists import number_items
 from patternmill.data.ragged import Ragged
 from patternmill.errors import OptionError, check_choice, check_keywords
 
@@ -19,7 +20,7 @@ class TransactionEncoder:
     _output = "default"
 
     def fit(self, X: Iterable[Iterable[Any]]) -> Self:
-        self.columns_: list[Any] = sorted(set(itertools.chain.from_iterable(X)))
+        self.columns_: list[Any] = sorted(_numbered(X)[1])
         self.columns_mapping_: dict[Any, int] = dict(zip(self.columns_, itertools.count()))
         return self
 
@@ -28,13 +29,9 @@ class TransactionEncoder:
         self._check_fitted()
         if sparse and self._output == "pandas":
             raise OptionError("Output as a DataFrame cannot be sparse.")
-        baskets = list(X)
-        offsets = offsets_of(np.fromiter(map(len, baskets), np.int64, len(baskets)))
-        ids = map(self.columns_mapping_.__getitem__, itertools.chain.from_iterable(baskets))
-        rows, shape = (
-            Ragged(offsets, np.fromiter(ids, np.int32, offsets[-1])),
-            (len(baskets), len(self.columns_)),
-        )
+        codes, items = _numbered(X)
+        ids = np.array([self.columns_mapping_[item] for item in items], np.int32)
+        rows, shape = Ragged(codes.offsets, ids[codes.values]), (codes.n_rows, len(self.columns_))
         if sparse:
             import scipy.sparse
 
@@ -84,3 +81,14 @@ class TransactionEncoder:
     def _check_fitted(self) -> None:
         if not hasattr(self, "columns_"):
             raise OptionError("This TransactionEncoder is not fitted yet. Call fit first.")
+
+
+def _numbered(baskets: Iterable[Iterable[Any]]) -> tuple[Ragged, list[Any]]:
+    """The baskets as codes, and the item of each code. An item may be anything hashable."""
+    rows = list(baskets)
+    if plain := number_items(rows):
+        return plain
+    codes: dict[Any, int] = {}
+    return Ragged.from_lists([codes.setdefault(item, len(codes)) for item in row] for row in rows), list(
+        codes
+    )

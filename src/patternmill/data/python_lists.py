@@ -45,15 +45,25 @@ class _Known(NamedTuple):
 
 def encode_lists(rows: list[Any]) -> tuple[Ragged, Ids, Labels] | None:
     """The rows as codes, the id of each code, and the labels; None unless they are plain and hold items."""
-    offsets = np.zeros(len(rows) + 1, np.int64)
-    if not _measure(id(rows), _Known(), offsets) or not offsets[-1]:
-        return None
-    codes = Ragged(offsets, np.empty(offsets[-1], np.int32))
-    if _fill(rows, None, codes):
+    codes = _room_for(rows)
+    if codes is not None and _fill(rows, None, codes):
         values, ids, labels = encode(to_arrow(codes.values))
-        return Ragged(offsets, values), ids, labels.cast(pa.int64())
+        return Ragged(codes.offsets, values), ids, labels.cast(pa.int64())
+    numbered = number_items(rows)
+    return numbered and (numbered[0], *vocabulary(pa.array(numbered[1])))
+
+
+def number_items(rows: list[Any]) -> tuple[Ragged, list[int | str]] | None:
+    """The rows as codes, and the item of each code; None unless they are plain and hold items."""
+    codes = _room_for(rows)
     numbering: dict[int | str, int] = {}
-    return (codes, *vocabulary(pa.array(list(numbering)))) if _fill(rows, numbering, codes) else None
+    return (codes, list(numbering)) if codes is not None and _fill(rows, numbering, codes) else None
+
+
+def _room_for(rows: list[Any]) -> Ragged | None:
+    offsets = np.zeros(len(rows) + 1, np.int64)
+    plain = _measure(id(rows), _Known(), offsets) and offsets[-1]
+    return Ragged(offsets, np.empty(offsets[-1], np.int32)) if plain else None
 
 
 def _fill(rows: list[Any], numbering: dict[int | str, int] | None, codes: Ragged) -> bool:

@@ -135,6 +135,8 @@ class _Miner:
     idle: list[_Bench] = field(default_factory=list)
 
     def batches(self, roots: Ids) -> Iterator[pa.RecordBatch]:
+        if self.leaders is not None and self.database.counts[roots].max() < self.leaders.floor.min_count:
+            return
         bench = self._take_bench()
         cursor = bench.scratch.cursor
         cursor["next_root"] = 0

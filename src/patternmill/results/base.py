@@ -78,7 +78,7 @@ class Result:
     def measure(self, name: str, part: pa.Table) -> Array:
         """One of the known measures for these stored rows."""
         if name == "length":
-            return sum((side_ids(part[side]).lengths() for side in self.sides), np.zeros(len(part), np.int64))
+            return functools.reduce(np.add, (side_ids(part[side]).lengths() for side in self.sides))
         counts: Counts = to_numpy(part["count"])
         return counts if name == "count" else counts / self.n
 

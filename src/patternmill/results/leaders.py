@@ -7,11 +7,12 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import Counts, to_arrow, to_numpy
+from patternmill.data.arrays import Counts, Mask, to_numpy
 from patternmill.data.query import UNLIMITED
 from patternmill.errors import TooManyPatterns
 from patternmill.results.base import Result
 from patternmill.results.gather import Task
+from patternmill.results.store import take
 from patternmill.runtime.memory import format_size
 from patternmill.runtime.work import Work
 
@@ -38,8 +39,9 @@ class Leaders(Generic[Kind]):
         self.batch_rows = max(k // 4, 256)
         self._blank = blank
         self._k = k
-        self._batches: list[pa.RecordBatch] = []
-        self._scores: list[Counts] = []  # the lower, the earlier in canonical order
+        # The lower a row's score, the earlier it is in canonical order.
+        self._batches: list[tuple[pa.RecordBatch, Counts]] = []
+        self._scores: list[Counts] = []  # the best k, and those that came since
         self._unranked = 0
         self._held = 0
         self._lock = threading.Lock()
@@ -55,16 +57,19 @@ class Leaders(Generic[Kind]):
         return self._first()
 
     def offer(self, batch: pa.RecordBatch, work: Work) -> None:
-        scores = -to_numpy(batch["count"]) << _LENGTH_BITS | self._blank.measure("length", batch)
+        scores = self._score(batch)
         with self._lock:
-            self._batches.append(batch)
-            self._held += batch.get_total_buffer_size()
+            self._batches.append((batch, scores))
+            self._held += batch.get_total_buffer_size() + scores.nbytes
             self._scores.append(scores)
             self._unranked += len(scores)
             if self._unranked >= self._k // 8:
                 self._raise_floor()
             if self._held > work.memory_limit // 2:
                 self._shed(work)
+
+    def _score(self, batch: pa.RecordBatch) -> Counts:
+        return -to_numpy(batch["count"]) << _LENGTH_BITS | self._blank.measure("length", batch)
 
     def _raise_floor(self) -> None:
         scores = np.concatenate([np.empty(0, np.int64), *self._scores])
@@ -76,7 +81,7 @@ class Leaders(Generic[Kind]):
 
     def _shed(self, work: Work) -> None:
         kept = self._first().store.collect()
-        self._batches, self._held = kept.to_batches(), kept.nbytes
+        self._batches, self._held = [(batch, self._score(batch)) for batch in kept.to_batches()], kept.nbytes
         if self._held > work.memory_limit // 3:
             raise TooManyPatterns(
                 f"The top {self._k:,} {self._blank.noun} cannot be ranked within the memory limit of "
@@ -85,9 +90,16 @@ class Leaders(Generic[Kind]):
 
     def _first(self) -> Kind:
         self._raise_floor()
-        batches = [self._reaching(batch) for batch in self._batches]
-        return self._blank.holding(pa.Table.from_batches(batches, self._blank.schema)).sort().head(self._k)
+        worst = -self.floor.min_count << _LENGTH_BITS | min(self.floor.tie_length, (1 << _LENGTH_BITS) - 1)
+        batches = [_rows_where(batch, scores <= worst) for batch, scores in self._batches]
+        reaching = pa.Table.from_batches([batch for batch in batches if len(batch)], self._blank.schema)
+        return self._blank.holding(reaching).sort().head(self._k)
 
-    def _reaching(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        counts, lengths = to_numpy(batch["count"]), self._blank.measure("length", batch)
-        return batch.filter(to_arrow(counts >= self.floor.min_count + (lengths > self.floor.tie_length)))
+
+def _rows_where(batch: pa.RecordBatch, mask: Mask) -> pa.RecordBatch:
+    positions = np.flatnonzero(mask)
+    if len(positions) in (0, len(batch)):
+        return batch.slice(0, len(positions))
+    return pa.RecordBatch.from_arrays(
+        [take(column, positions) for column in batch.columns], schema=batch.schema
+    )

@@ -36,7 +36,7 @@ class Store(Protocol):
 
 
 _PART_ROWS = 1 << 17
-_RUN_ROWS = 1 << 19
+_FEW_ROWS = 1 << 13  # not worth starting threads for
 
 
 class LocalStore:
@@ -60,13 +60,15 @@ class LocalStore:
     def sort(self, keys: Callable[[pa.Table], pa.Array]) -> "LocalStore":
         if not len(self._table):
             return self
+        if len(self._table) < _FEW_ROWS:
+            return LocalStore(self._table.take(sort_positions([keys(self._table)])))
         work = Work()
         positions = to_numpy(
             work.run(functools.partial(sort_positions, work.map(keys, self.parts())), "Sorting")
         )
-        runs = np.array_split(positions, -(-len(positions) // _RUN_ROWS))
+        runs = np.array_split(positions, -(-len(positions) // _PART_ROWS))
         # A column at a time, since taking from one needs a copy of it in one piece.
-        columns = [work.map(functools.partial(_take, single(column)), runs) for column in self._table.columns]
+        columns = [work.map(functools.partial(take, single(column)), runs) for column in self._table.columns]
         return LocalStore(
             pa.Table.from_arrays(list(map(pa.chunked_array, columns)), schema=self._table.schema)
         )
@@ -75,7 +77,8 @@ class LocalStore:
         return LocalStore(self._table.slice(0, count))
 
 
-def _take(column: pa.Array, positions: Counts) -> pa.Array:
+def take(column: pa.Array, positions: Counts) -> pa.Array:
+    """As `column.take`, which is several times slower on lists."""
     if column.type == ID_LIST:
         return Ragged.from_arrow(column).take(positions).to_arrow()
     return column.take(to_arrow(positions))

@@ -4,7 +4,7 @@ Wherever it can be, a measure is one division of products of counts, so that equ
 numbers and a bound passes at equality. 0/0 is NaN.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ import pyarrow as pa
 from patternmill.data.arrays import Floats, to_numpy
 
 COUNTS = ("count", "antecedent_count", "consequent_count")
+_CACHED_ROWS = 1 << 15  # so few that a formula's steps stay in the processor's cache
 
 
 class Cells(NamedTuple):
@@ -86,3 +87,11 @@ FORMULAS: dict[str, Callable[[Cells], Floats]] = {
 def measure(name: str, cells: Cells) -> Floats:
     with np.errstate(divide="ignore", invalid="ignore"):
         return FORMULAS[name](cells)
+
+
+def fill_measures(rules: pa.Table | pa.RecordBatch, n: int, columns: Mapping[str, Floats]) -> None:
+    """Write each named measure of these stored rows into its column."""
+    for start in range(0, len(rules), _CACHED_ROWS):
+        cells = Cells.of(rules.slice(start, _CACHED_ROWS), n)
+        for name, column in columns.items():
+            column[start : start + _CACHED_ROWS] = measure(name, cells)

@@ -14,7 +14,7 @@ from patternmill.data.labels import Items, as_items, find_ids
 from patternmill.data.ragged import ID_LIST, Ragged
 from patternmill.errors import OptionError, check_choice, check_keywords
 from patternmill.results.matching import BasketResult, baskets_in_memory, joined
-from patternmill.rules.measures import COUNTS, FORMULAS, Cells, measure
+from patternmill.rules.measures import COUNTS, FORMULAS, Cells, fill_measures, measure
 from patternmill.runtime.options import check_number, check_whole, refuses_unknown_keywords
 from patternmill.runtime.work import Work
 
@@ -27,7 +27,6 @@ SIDES = ("antecedent", "consequent")
 LENGTHS = ("length", "antecedent_length", "consequent_length")
 
 _ALWAYS_SHOWN = ("count", "support", "confidence", "lift")
-_CACHED_ROWS = 1 << 15  # so few that a formula's steps stay in the processor's cache
 _SIDE_FILTERS = [f"{side}{how}" for side in SIDES for how in ("", "_has")]
 
 
@@ -69,12 +68,9 @@ class Rules(BasketResult):
         return Ragged.from_arrow(part[name.removesuffix("_length")]).lengths()
 
     def fill_measures(self, batch: pa.RecordBatch, columns: dict[str, Array]) -> None:
-        for start in range(0, len(batch), _CACHED_ROWS):
-            cells = Cells.of(batch.slice(start, _CACHED_ROWS), self.n)
-            for name in columns.keys() & FORMULAS.keys():
-                columns[name][start : start + _CACHED_ROWS] = measure(name, cells)
+        fill_measures(batch, self.n, {name: columns[name] for name in columns if name in FORMULAS})
         BasketResult.fill_measures(
-            self, batch, {name: columns[name] for name in columns.keys() - FORMULAS.keys()}
+            self, batch, {name: columns[name] for name in columns if name not in FORMULAS}
         )
 
     def with_measures(self, *names: str | Iterable[str]) -> Self:
