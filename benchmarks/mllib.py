@@ -3,11 +3,13 @@
 MLlib is cut off after MLLIB_SECONDS (600 unless set), and its time is then a lower bound.
 """
 
+import multiprocessing
 import os
 import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -86,35 +88,39 @@ def cut_short(spark, run):
     return Timing(time.perf_counter() - started, answer=count)
 
 
-def main():
-    names = harness.chosen(CASES, __doc__)
+def race(name):
     spark = start_spark()
     warm_up = cached_frame(spark, QuestBaskets(count=5000).to_baskets())
     ours(warm_up, 25, force_shuffle=True)
     mllib(warm_up, 25)
+    file, min_count = CASES[name]
+    baskets = (
+        pm.read_baskets(harness.shared_file("itemsets", file)) if file else QuestBaskets(10**6).to_baskets()
+    )
+    frame = cached_frame(spark, baskets)
+    in_memory = Timing(0, answer=pm.count_itemsets(baskets, min_count=min_count))
+    timings = {"auto": ours(frame, min_count, False), "forced": ours(frame, min_count, True)}
+    timings["MLlib"] = mllib(frame, min_count)
+    harness.check_agreement(name, timings | {"in memory": in_memory})
+    return timings
+
+
+def main():
+    names = harness.chosen(CASES, __doc__)
     harness.print_header(
         "Case", "Count", "Itemsets", "auto (s)", "shuffle forced (s)", "MLlib (s)", "Ratio", "forced"
     )
     ratios = {"auto": [], "forced": []}
     for name in names:
-        file, min_count = CASES[name]
-        baskets = (
-            pm.read_baskets(harness.shared_file("itemsets", file))
-            if file
-            else QuestBaskets(10**6).to_baskets()
-        )
-        frame = cached_frame(spark, baskets)
-        timings = {"auto": ours(frame, min_count, False), "forced": ours(frame, min_count, True)}
-        timings["MLlib"] = peer = mllib(frame, min_count)
-        in_memory = Timing(0, answer=pm.count_itemsets(baskets, min_count=min_count))
-        harness.check_agreement(name, timings | {"in memory": in_memory})
+        # Each case has a JVM of its own, since tasks that were cut off may run on.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            timings = process.submit(race, name).result()
+        peer, (file, min_count) = timings["MLlib"], CASES[name]
         for way, found in ratios.items():
             found.append(peer.seconds / timings[way].seconds)
         shown = [f"{'over ' if peer.cut_off else ''}{found[-1]:.1f}x" for found in ratios.values()]
-        harness.print_row(
-            file or "Quest T10I4, a million", min_count, in_memory.answer, *timings.values(), *shown
-        )
-        frame.unpersist()
+        itemsets = timings["auto"].answer
+        harness.print_row(file or "Quest T10I4, a million", min_count, itemsets, *timings.values(), *shown)
     harness.print_verdict("auto over MLlib", ratios["auto"], 10, 3)
     harness.print_verdict("With the shuffle forced", ratios["forced"])
 
