@@ -98,6 +98,18 @@ def test_bit_tables_agree_with_scanning(event_length, options):
     assert scanned.holding(pa.concat_tables(parts)).sort() == scanned
 
 
+@pytest.mark.parametrize("event_length", [1, 1.05, 2.5])
+@pytest.mark.parametrize(
+    "options", [{}, {"min_gap": 2}, {"top_k": 900}, {"kind": "closed"}, {"kind": "maximal"}], ids=str
+)
+def test_focusing_on_sparse_data_agrees_with_scanning(event_length, options):
+    quest = QuestSequences(count=3000, items=5000, patterns=400, length=9, event_length=event_length)
+    query = {"min_count": 12} | options
+    scanned = pm.mine_sequences(quest.to_sequences(), max_span=1000, **query).sort()
+    assert len(scanned) > 400
+    assert pm.mine_sequences(quest.to_sequences(), **query).sort() == scanned
+
+
 def test_top_k_among_endless_ties_of_long_sequences():
     chance = random.Random(5)
     found = pm.mine_sequences([chance.choices(range(300), k=30_000) for _ in range(2)], top_k=1000)

@@ -18,8 +18,9 @@ from patternmill.results.leaders import Floor, Leaders
 from patternmill.runtime.memory import format_size
 from patternmill.runtime.work import Work
 from patternmill.sequences.branches import DEEPEST_CUT, Branch, cut_branches
+from patternmill.sequences.kernel.focusing import has_room_to_focus
 from patternmill.sequences.kernel.search import BATCH_ITEMS, FINISHED, OUT_OF_ROOM, plant, walk
-from patternmill.sequences.kernel.state import ALL, KINDS, Found, Limits, Nodes, Path, Scratch, Tally
+from patternmill.sequences.kernel.state import ALL, KINDS, Focus, Found, Limits, Nodes, Path, Scratch, Tally
 from patternmill.sequences.kernel.tables import Tables, affordable_words
 from patternmill.sequences.result import SequentialPatterns
 from patternmill.sequences.timeline import Ranking, Timeline
@@ -39,7 +40,7 @@ class _Room(NamedTuple):
     found: Found
 
     @classmethod
-    def of(cls, data: Timeline) -> "_Room":
+    def of(cls, data: Timeline, focuses: bool) -> "_Room":
         n_steps, n_events, n_ends = (
             2 * data.n_items + 1,
             len(data.sequence_of) + 1,
@@ -50,6 +51,9 @@ class _Room(NamedTuple):
         n_nodes, n_found = 2 * n_steps + 1024, BATCH_ITEMS + longest
         found = Found(counts(n_found), counts(n_found), ids(n_found), counts(n_found), np.zeros(3, np.int64))
         found.pattern_offsets[0] = found.event_offsets[0] = 0
+        focus = Focus(
+            ids(64), np.zeros(data.n_items, np.uint64), *np.empty((2, n_events * focuses), np.uint64)
+        )
         return cls(
             Nodes(
                 ids(n_nodes),
@@ -66,7 +70,7 @@ class _Room(NamedTuple):
                 ids(n_steps),
                 data.first_only,
             ),
-            Scratch(np.empty(n_events, np.uint64), ids((4, n_events)), ids(64)),
+            Scratch(np.empty(n_events, np.uint64), ids((4, n_events)), ids(64), focus),
             found,
         )
 
@@ -103,6 +107,7 @@ class Miner:
         self._data = data._replace(first_only=False) if every_match else data
         self._ranking, self._search, self._work = ranking, search, work
         self._tables = Tables.of(data, 0 if every_match else self._useful_words(), search.min_count, work)
+        self._focuses = not every_match and has_room_to_focus(data, work)
         self._idle_rooms: list[_Room] = []
 
     def _useful_words(self) -> int:
@@ -147,7 +152,7 @@ class Miner:
         try:
             room = self._idle_rooms.pop()
         except IndexError:
-            room = _Room.of(self._data)
+            room = _Room.of(self._data, self._focuses)
         limits, ties = self._limits(branch, longest), Counter[Floor]()
         plant(self._data, self._ranking.counts, room.nodes, room.path, *branch.ranges[0])
         status = None

@@ -96,6 +96,10 @@ class Timeline(NamedTuple):
         """The number of items in each sequence."""
         return np.diff(self.items.offsets[self.bounds])
 
+    def typical_size(self) -> float:
+        """The size of an item's sequence, on average, times the items of an event."""
+        return float(np.square(self.sizes(), dtype=np.float64).sum()) / max(len(self.sequence_of), 1)
+
 
 def _ranked_events(data: Sequences, ranks: Ids, timing: Timing) -> tuple[Patterns, list[Ids]]:
     """The events that keep an item and, for each gap, the first of them beyond it from each."""

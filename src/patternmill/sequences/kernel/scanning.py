@@ -15,15 +15,28 @@ _LOOK_AHEAD = 6
 
 
 @helper
+def tally_steps(data: Timeline, nodes: Nodes, tally: Tally, node: int) -> int:
+    """Count every step that the node's matches allow. Returns how many steps are touched."""
+    return _scan(data, nodes, tally, node, False)
+
+
+@helper
 def extend_by_scanning(
-    data: Timeline, nodes: Nodes, tally: Tally, node: int, top: int, min_count: int, low: int, high: int
+    data: Timeline,
+    nodes: Nodes,
+    tally: Tally,
+    n_touched: int,
+    node: int,
+    top: int,
+    min_count: int,
+    low: int,
+    high: int,
 ) -> tuple[int, int, int]:
-    """Push the node's frequent children whose step lies in low:high: one scan counts, one fills them.
+    """Push the tallied node's frequent children whose step lies in low:high, and clear the tally.
 
     Returns the new top of the stack, the highest count of any child, and the words of the frequent ones.
     """
     n_items = len(data.occurrences.offsets) - 1
-    n_touched = _scan(data, nodes, tally, node, False)
     first_child, words = top, 0
     for step in tally.touched[:n_touched]:
         item = step - n_items * (step >= n_items)

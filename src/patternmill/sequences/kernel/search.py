@@ -7,7 +7,8 @@ from patternmill.runtime.compiler import helper, inline, kernel
 from patternmill.runtime.intrinsics import stop_requested
 from patternmill.sequences.kernel.bisection import first_from
 from patternmill.sequences.kernel.closure import has_insertion, has_timed_insertion, skips_companion
-from patternmill.sequences.kernel.scanning import LAST_WORD, extend_by_scanning
+from patternmill.sequences.kernel.focusing import FOCUSED, focus_on
+from patternmill.sequences.kernel.scanning import LAST_WORD, extend_by_scanning, tally_steps
 from patternmill.sequences.kernel.state import (
     ALL,
     CLOSED,
@@ -17,6 +18,7 @@ from patternmill.sequences.kernel.state import (
     Path,
     Scratch,
     Tally,
+    clear,
 )
 from patternmill.sequences.kernel.tables import Tables, extend_by_tables
 from patternmill.sequences.repeats import weight_at
@@ -68,6 +70,7 @@ def walk(
     `judged` is None for the kind "all", which spares Numba compiling the checks of the other kinds.
     """
     n_items, level, n_matches = len(ids), path.level[0], 0
+    longest_tie = min(limits.max_length, limits.tie_length)
     while level >= 0:
         node, top = path.upcoming[level], path.siblings_end[level]
         if node == top:
@@ -96,23 +99,16 @@ def walk(
         if judged is not None and _holds_nothing_closed(data, nodes, path, tally, scratch, level):
             continue
 
-        low, high = (
-            (limits.lows[length], limits.highs[length]) if length < len(limits.lows) else (0, 2 * n_items)
-        )
-        if length >= (
-            limits.max_length if count > limits.floor_count else min(limits.max_length, limits.tie_length)
-        ):
+        low, high = 0, 2 * n_items
+        if length >= (limits.max_length if count > limits.floor_count else longest_tie):
             high = 0
+        elif length < len(limits.lows):
+            low, high = limits.lows[length], limits.highs[length]
         new_top, highest, words = top, 0, path.words[level]
         if high or limits.kind != ALL:
-            if words >> len(tables.later):
-                new_top, highest, words = extend_by_scanning(
-                    data, nodes, tally, node, top, limits.min_count, low, high
-                )
-            else:
-                new_top, highest, words = extend_by_tables(
-                    data, tables, nodes, scratch, node, top, limits.min_count, low, high, words
-                )
+            new_top, highest, words = _extend(
+                data, tables, nodes, tally, scratch, node, top, limits.min_count, low, high, words
+            )
         if judged is not None and wanted:
             needed = count if limits.kind == CLOSED else limits.min_count
             wanted = highest < needed and not _has_insertion(data, nodes, path, tally, scratch, level, needed)
@@ -122,6 +118,23 @@ def walk(
             level += 1
             path.upcoming[level], path.siblings_end[level], path.words[level] = top, new_top, words
     return FINISHED
+
+
+@inline
+def _extend(
+    data: Timeline, tables: Tables, nodes: Nodes, tally: Tally, scratch: Scratch,
+    node: int, top: int, min_count: int, low: int, high: int, words: int,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Push the node's children: through bit tables if those hold all its candidates, or can be made to."""
+    if words != FOCUSED and words >> len(tables.later):
+        n_touched = tally_steps(data, nodes, tally, node)
+        ends = nodes.ends[nodes.offsets[node] : nodes.offsets[node + 1]]
+        may_focus = high > 0 and len(scratch.focus.later) > 0
+        if not (may_focus and focus_on(data, ends, tally, n_touched, min_count, scratch.focus)):
+            return extend_by_scanning(data, nodes, tally, n_touched, node, top, min_count, low, high)
+        clear(tally, n_touched)
+        words = FOCUSED
+    return extend_by_tables(data, tables, nodes, scratch, node, top, min_count, low, high, words)
 
 
 @inline

@@ -65,12 +65,22 @@ class Tally(NamedTuple):
     first_only: bool  # as in the timeline
 
 
+class Focus(NamedTuple):
+    """One word of the bit tables for up to 63 chosen items. Without room for it, `later` is empty."""
+
+    items: Ids  # the item of each bit, rising; n_items for a bit that has none
+    bits: Words  # the bit of each item; all zero between uses
+    later: Words
+    here: Words
+
+
 class Scratch(NamedTuple):
     """Room for one number an event, and for the counts of one word's items."""
 
     masks: Words
     lists: Ids  # four rows
     word_counts: Ids
+    focus: Focus
 
 
 class Found(NamedTuple):

@@ -19,6 +19,7 @@ from patternmill.runtime.compiler import helper, inline, kernel
 from patternmill.runtime.intrinsics import intrinsic, lowest_bit
 from patternmill.runtime.work import Work
 from patternmill.sequences.kernel.bisection import first_from
+from patternmill.sequences.kernel.focusing import FOCUSED
 from patternmill.sequences.kernel.scanning import LAST_WORD
 from patternmill.sequences.kernel.state import Nodes, Scratch
 from patternmill.sequences.repeats import Tiers, tier_at, weight_at
@@ -57,9 +58,8 @@ def affordable_words(data: Timeline, memory_limit: int) -> int:
     """As many as fit in memory, and as are quicker to read for a match than the rest of its sequence."""
     if not (n_events := len(data.sequence_of)):
         return 0
-    typical_size = float(np.square(data.sizes(), dtype=np.float64).sum()) / n_events
     fitting = min(memory_limit // 3, _MOST_BYTES) // (n_events * (16 if data.single else 32))
-    return min(-(-data.n_items // 64), LAST_WORD, fitting, int(typical_size / _ITEMS_PER_WORD) + 1)
+    return min(-(-data.n_items // 64), LAST_WORD, fitting, int(data.typical_size() / _ITEMS_PER_WORD) + 1)
 
 
 @kernel
@@ -95,7 +95,7 @@ def extend_by_tables(
     high: int,
     candidate_words: int,
 ) -> tuple[int, int, int]:
-    """Like `extend_by_scanning`, for a node whose candidates all lie in these words of the tables."""
+    """Like `extend_by_scanning`, for a node whose candidates all lie in these words, or are FOCUSED."""
     n_items = len(data.occurrences.offsets) - 1
     ends = nodes.ends[nodes.offsets[node] : nodes.offsets[node + 1]]
     heads, firsts = scratch.lists[0], ends
@@ -103,31 +103,36 @@ def extend_by_tables(
         firsts = scratch.lists[1][: _group_by_sequence(data, ends, heads, scratch.lists[1])]
     masks = scratch.masks[: len(firsts)]
     last_item = nodes.steps[node] - n_items * (nodes.steps[node] >= n_items)
-    highest = words = 0
+    focus, focused = scratch.focus, candidate_words == FOCUSED
+    highest, words = 0, FOCUSED if focused else 0
     for joining in range(1 + tables.often_joined[last_item]):
         least_item = last_item + 1 if joining else 0
-        remaining = candidate_words >> (least_item >> 6) << (least_item >> 6)
+        remaining = 1 if focused else candidate_words >> (least_item >> 6) << (least_item >> 6)
         while remaining:
             word = lowest_bit(np.uint64(remaining))
             remaining &= remaining - 1
             if joining:
-                _masks_beside(tables.here[word], ends, heads, max(least_item - 64 * word, 0), masks)
+                table = focus.here if focused else tables.here[word]
+                least_bit = first_from(focus.items, 0, 64, least_item) if focused else least_item - 64 * word
+                _masks_beside(table, ends, heads, max(least_bit, 0), masks)
             else:
-                later = tables.later[word]
+                table = focus.later if focused else tables.later[word]
                 for sequence in range(len(firsts)):
-                    masks[sequence] = later[np.uint32(firsts[sequence])]
+                    masks[sequence] = table[np.uint32(firsts[sequence])]
             frequent = _frequent_bits(masks, firsts, data.tiers, scratch.word_counts, min_count)
             words |= np.int64(frequent != 0) << word
             while frequent:
                 bit = lowest_bit(frequent)
                 frequent &= frequent - _ONE
-                item = 64 * word + bit
+                item = focus.items[bit] if focused else 64 * word + bit
                 highest = max(highest, scratch.word_counts[bit])
                 if low <= item + joining * n_items < high:
                     nodes.steps[top], nodes.counts[top] = item + joining * n_items, scratch.word_counts[bit]
                     child = nodes.ends[nodes.offsets[top] :]
                     if joining:
-                        size = _list_beside(tables.here[word], ends, bit, child)
+                        size = _list_beside(table, ends, bit, child)
+                    elif focused:
+                        size = _list_focused(data, focus.here, firsts, masks, bit, child)
                     else:
                         size = _list_later(data, tables, firsts, masks, item, child)
                     nodes.offsets[top + 1] = nodes.offsets[top] + size
@@ -190,6 +195,24 @@ def _list_later(data: Timeline, tables: Tables, firsts: Ids, masks: Words, item:
             size += 1
             if often_joined:
                 size = _list_bits(tables.joinable[item], start + 1, data.closes[end], child, size)
+    return size
+
+
+@inline
+def _list_focused(data: Timeline, here: Words, firsts: Ids, masks: Words, bit: int, child: Ids) -> int:
+    """`_list_later` for an item in focus. Its sequences are short, so their events are read one by one."""
+    size, shift = 0, np.uint64(bit)
+    for sequence in range(len(masks)):
+        if masks[sequence] >> shift & _ONE:
+            first = firsts[sequence] + 1
+            while not here[np.uint64(first)] >> shift & _ONE:
+                first += 1
+            child[np.uint64(size)] = first
+            size += 1
+            for event in range(first + 1, first if data.single else data.closes[first]):
+                from_bit = here[np.uint64(event)] >> shift
+                child[np.uint64(size)] = event
+                size += np.int64(from_bit & np.uint64(from_bit > _ONE))
     return size
 
 
