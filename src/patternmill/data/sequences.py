@@ -105,9 +105,9 @@ class Sequences:
         gap = Gap.parse("split_after", pause)
         if self.times is None:
             raise OptionError("split_after needs times: name the time column.")
-        follows_pause = np.arange(1, self.n_events + 1)
-        follows_pause = follows_pause[first_beyond(self.offsets, self.times, gap) == follows_pause]
-        offsets = np.union1d(self.offsets, follows_pause)
+        starts = np.ones(self.n_events + 1, np.bool_)  # the last event of a sequence also counts as paused
+        starts[1:] = first_beyond(self.offsets, self.times, gap) == np.arange(1, self.n_events + 1)
+        offsets = np.flatnonzero(starts)
         sources = np.searchsorted(self.offsets, offsets[:-1], side="right") - 1
         return replace(
             self, offsets=offsets, ids=None if self.ids is None else self.ids.take(to_arrow(sources))

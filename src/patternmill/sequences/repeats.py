@@ -36,7 +36,9 @@ def weight_at(tiers: Tiers, event: int) -> int:
     return int(tiers.weights[np.uint64(tier_at(tiers, event))])
 
 
-def merge_repeats(sequences: Patterns, reaches: list[Ids]) -> tuple[Patterns, list[Ids], Tiers] | None:
+def merge_repeats(
+    sequences: Patterns, reaches: list[Ids], weights: Counts | None
+) -> tuple[Patterns, list[Ids], Tiers] | None:
     """None if too few repeat. Each of `reaches` names a later event for every event, and must agree too."""
     events, width = sequences.events, 1 + len(reaches)
     rows = sequences.items() if events.n_rows == len(events.values) else sequences.steps()
@@ -44,8 +46,9 @@ def merge_repeats(sequences: Patterns, reaches: list[Ids]) -> tuple[Patterns, li
         owners = events.owners()
         columns = [rows.values, *(reach[owners] - owners for reach in reaches)]
         rows = Ragged(rows.offsets * width, np.column_stack(columns).ravel())
-    distinct, weights = merge_equal_rows(rows)
-    if len(distinct.values) >= _WORTH_MERGING * len(rows.values):
+    unweighted = weights is None or bool((weights == 1).all())
+    distinct, weights = merge_equal_rows(rows, weights)
+    if unweighted and len(distinct.values) >= _WORTH_MERGING * len(rows.values):
         return None
 
     order = np.argsort(weights, kind="stable")

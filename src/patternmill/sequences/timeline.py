@@ -60,12 +60,22 @@ class Timeline(NamedTuple):
 
     @classmethod
     def of(
-        cls, data: Sequences, ranks: Ids, timing: Timing, n_items: int, *, merge: bool = False
+        cls,
+        data: Sequences,
+        ranks: Ids,
+        timing: Timing,
+        n_items: int,
+        *,
+        merge: bool = False,
+        weights: Counts | None = None,
     ) -> "Timeline":
-        """Of the items that have a rank. With `merge`, sequences lose their numbers, and gain weights."""
+        """Of the items that have a rank.
+
+        With `merge`, equal sequences become one, of their summed `weights`, and all lose their numbers.
+        """
         sequences, reaches = _ranked_events(data, ranks, timing)
         tiers = Tiers.unweighted(sequences.events.n_rows)
-        if merge and (merged := merge_repeats(sequences, reaches)):
+        if merge and (merged := merge_repeats(sequences, reaches, weights)):
             sequences, reaches, tiers = merged
         bounds, items = sequences
         n_events, lengths = items.n_rows, np.diff(bounds)

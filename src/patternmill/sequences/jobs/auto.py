@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from patternmill.data.labels import Labels
 from patternmill.data.query import Search
+from patternmill.errors import InputError
 from patternmill.mapreduce import Batches, ByColumn, Dataset, Engine, Job, Task
 from patternmill.results.quota import Found, Log, Quota
 from patternmill.sequences.branches import Branch, cut_branches
@@ -25,6 +26,7 @@ from patternmill.sequences.timing import Timing
 
 _BRANCHES_PER_SHARD = 16
 _MOST_SHARDS = 4096
+_MOST_COUNTED = 2**31 - 1
 _BYTES_PER_ITEM = 100  # of a shard, while it is mined
 
 
@@ -45,6 +47,11 @@ class _Plan:
 def mine_auto(
     census: Census, search: Search, timing: Timing, blank: SequentialPatterns, quota: Quota, log: Log
 ) -> Found:
+    if (commonest := int(census.counts.max(initial=0))) > _MOST_COUNTED:
+        raise InputError(
+            f"An item is in {commonest:,} sequences, but auto counts up to {_MOST_COUNTED:,}. "
+            "Use algorithm='dspdbv'."
+        )
     mine = functools.partial(_mine_shards, census, timing, blank, quota, log)
     if (k := search.top_k) is None:
         return mine(search)
@@ -110,6 +117,9 @@ def _miner_of(batches: Batches, task: Task) -> Miner:
     plan: _Plan = task.side
     n_items = len(plan.values)
     advice = "Raise the threshold, exclude the commonest items, or use algorithm='dspdbv'."
-    data = unpacked(whole_partition(batches, task, "The sequences of one prefix", advice), plan.values)
-    timeline = Timeline.of(data, np.arange(n_items, dtype=np.int32), plan.timing, n_items, merge=True)
+    rows = whole_partition(batches, task, "The sequences of one prefix", advice)
+    data, weights = unpacked(rows, plan.values)
+    timeline = Timeline.of(
+        data, np.arange(n_items, dtype=np.int32), plan.timing, n_items, merge=True, weights=weights
+    )
     return Miner(timeline, plan.ranking, plan.search, task.work)

@@ -1,6 +1,7 @@
 """Sending each shard what its branches need of each sequence.
 
-A sequence travels as `Patterns.steps`. Under time constraints each item carries its event's time or position.
+A sequence travels as `Patterns.steps`. Under time constraints each item carries its event's time or
+position. Without them, equal sequences travel as one, with a weight.
 """
 
 import itertools
@@ -10,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import Counts, Ids, list_array, list_parts, offsets_of, to_arrow
+from patternmill.data.arrays import Counts, Ids, list_array, list_parts, offsets_of, to_arrow, to_numpy
 from patternmill.data.labels import Labels
+from patternmill.data.merging import merge_equal_rows
 from patternmill.data.ragged import Ragged
 from patternmill.data.sequences import Sequences
 from patternmill.runtime.compiler import inline, kernel
@@ -46,44 +48,59 @@ class Routes(NamedTuple):
         return cls(firsts, lasts, steps, n_shards, kind != "all")
 
 
+class _Cargo(NamedTuple):
+    """Sequences as they travel: with a time for each item, or else with a weight for each sequence."""
+
+    items: Ragged
+    times: pa.Array | None
+    weights: Counts | None
+
+    def packed(self, shards: Counts, starts: Counts, stops: Counts) -> pa.Table:
+        """A row for each parcel: items starts[p]:stops[p], which are the end of a sequence or empty."""
+        offsets = offsets_of(stops - starts)
+        positions = np.repeat(starts - offsets[:-1], stops - starts) + np.arange(offsets[-1])
+        columns = {
+            "shard": to_arrow(shards.astype(np.int32)),
+            "items": list_array(offsets, to_arrow(self.items.values[positions])),
+        }
+        if self.times is not None:
+            columns["times"] = list_array(offsets, self.times.take(to_arrow(positions)))
+        if self.weights is not None:
+            weights = np.append(1, self.weights)[np.searchsorted(self.items.offsets, stops)]
+            columns["weight"] = to_arrow(weights.astype(np.int32))
+        return pa.Table.from_arrays(list(columns.values()), names=list(columns))
+
+
 def routed(data: Sequences, routes: Routes, timed: bool) -> Iterator[pa.Table]:
-    """Rows of `shard`, `items` and perhaps `times`. Each shard gets one at least, so its reducer runs."""
+    """Rows of `shard`, `items`, and `times` or `weight`. Each shard gets one, so that its reducer runs."""
     items = Patterns(data.offsets, data.events).steps()
-    times = None
     if timed:
         owners = data.events.owners()
         times = to_arrow(owners.astype(np.int64)) if data.times is None else data.times.take(to_arrow(owners))
+        cargo = _Cargo(items, times, None)
+    else:
+        items, weights = merge_equal_rows(items)
+        cargo = _Cargo(items, None, weights)
     last_seen, last_sent = np.full(data.n_items, -1), np.full(routes.n_shards, -1)
     parcels = np.zeros((3, _ITEMS_PER_TABLE // 8 + 2 * routes.n_shards), np.int64)
     parcels[0, : routes.n_shards] = np.arange(routes.n_shards)
     sequence, n_parcels = 0, routes.n_shards
-    while n_parcels or sequence < len(data):
+    while n_parcels or sequence < items.n_rows:
         sequence, n_parcels = _route(items, routes, sequence, last_seen, last_sent, parcels, n_parcels)
         by_shard = parcels[:, np.argsort(parcels[0, :n_parcels], kind="stable")]
         ends = np.cumsum(by_shard[2] - by_shard[1]) // _ITEMS_PER_TABLE
         for start, stop in itertools.pairwise([0, *(np.flatnonzero(np.diff(ends)) + 1), n_parcels]):
-            yield _packed(items.values, times, *by_shard[:, start:stop])
+            yield cargo.packed(*by_shard[:, start:stop])
         n_parcels = 0
 
 
-def _packed(steps: Ids, times: pa.Array | None, shards: Counts, starts: Counts, stops: Counts) -> pa.Table:
-    offsets = offsets_of(stops - starts)
-    positions = np.repeat(starts - offsets[:-1], stops - starts) + np.arange(offsets[-1])
-    columns = {
-        "shard": to_arrow(shards.astype(np.int32)),
-        "items": list_array(offsets, to_arrow(steps[positions])),
-    }
-    if times is not None:
-        columns["times"] = list_array(offsets, times.take(to_arrow(positions)))
-    return pa.Table.from_arrays(list(columns.values()), names=list(columns))
-
-
-def unpacked(rows: pa.Table, labels: Labels) -> Sequences:
-    """The sequences of a shard."""
+def unpacked(rows: pa.Table, labels: Labels) -> tuple[Sequences, Counts | None]:
+    """The sequences of a shard, and their weights if they have any."""
     offsets, events = Patterns.from_steps(Ragged.from_arrow(rows["items"]))
-    timed = "times" in rows.column_names
-    times = list_parts(rows["times"])[1].take(to_arrow(events.offsets[:-1])) if timed else None
-    return Sequences(offsets, events, labels, times)
+    if "times" in rows.column_names:
+        times = list_parts(rows["times"])[1].take(to_arrow(events.offsets[:-1]))
+        return Sequences(offsets, events, labels, times), None
+    return Sequences(offsets, events, labels), to_numpy(rows["weight"]).astype(np.int64)
 
 
 @kernel
