@@ -204,14 +204,14 @@ class Watched(pm.LocalEngine):
 
 def work_per_task():
     """Tasks run one at a time, so each time is that of a worker with a core to itself."""
-    print("\nlocal: 120,000 baskets, longest 14, support 0.05. ms of all tasks / of each stage's slowest")
+    print("\nlocal: 120,000 baskets, longest 10, support 0.05. ms of all tasks / of each stage's slowest")
     print_header("tasks a stage", *NAMES)
     for tasks in (1, 2, 4, 16, 64):
         cells = []
         for name in NAMES:
             engine = Watched(splits=tasks, reducers=tasks, threads=1, force_shuffle=True)
             engine.stages = []
-            pm.mine_itemsets(random_baskets(120_000, 14), 0.05, algorithm=name, engine=engine, progress=False)
+            pm.mine_itemsets(random_baskets(120_000, 10), 0.05, algorithm=name, engine=engine, progress=False)
             cells.append(" / ".join(f"{1000 * sum(map(total, engine.stages)):,.0f}" for total in (sum, max)))
         print_row(tasks, *cells)
 
