@@ -16,7 +16,9 @@ pytestmark = pytest.mark.process
 
 # 2^40 itemsets, so a stream of them ends only when it is stopped.
 ENDLESS = "itemsets long.dat --min-count 1 --stream"
-ON_LINUX = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full, or files with no name")
+ON_LINUX = pytest.mark.skipif(
+    sys.platform != "linux", reason="needs Linux's devices, or its files with no name"
+)
 
 
 @pytest.fixture
@@ -127,6 +129,14 @@ def test_standard_input_is_read(start):
     process = start("itemsets - --basket id --item item --min-count 2")
     out, _ = process.communicate("id,item\n1,a\n1,b\n2,a\n", timeout=120)
     assert out == 'items,count,support\n"a",2,1\n'
+
+
+@ON_LINUX
+def test_the_file_behind_standard_input_is_not_replaced(start):
+    with Path("long.dat").open() as lines:
+        process = start("itemsets - --top-k 1 -o long.dat --output-format csv", stdin=lines)
+    assert process.wait(120) == 1
+    assert "is an input" in process.stderr.read()
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import csv
 import datetime
 import io
 import re
+import zipfile
 
 import pyarrow as pa
 import pytest
@@ -101,6 +102,16 @@ def test_rows_are_grouped_in_any_order(rows):
     expected = {order: {item.strip('" ') for each, item in rows if each == order} for order, _ in rows}
     found = baskets(io.StringIO(text), basket="order", item="item")
     assert found == [sorted(items - {""}) for items in expected.values()]
+
+
+def test_what_changing_bytes_at_random_found(saved):
+    assert baskets(saved('id,items\n1,a\x1fb;c\n2,"""d"""\n'), item="items") == [["ab", "c"], ["d"]]
+    assert refusal(saved('{"\\ud800": 1, "items": ["a"]}\n', "x.jsonl"), item="items")
+    assert "no column" in refusal(saved("a,b\n1,2\n"), item="\udcff")
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("data.csv", "a,b\nb\n")
+        archive.filelist[0].compress_type = 9
+    assert "not supported" in refusal(saved(packed.getvalue()))
 
 
 def plainly_parsed(text, as_sequences):

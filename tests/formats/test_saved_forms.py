@@ -66,6 +66,7 @@ ANY_LAYOUT = {
 } | COMPRESSED
 WITH_HEADER = {
     "title rows": lambda text: "Sales, by day\nExported 2024-01-05\n\n" + text,
+    "a long title": lambda text: "Note, on this, export\n" * 60 + text.replace(",", ";"),
     "padded title": lambda text: "Sales,,\n,,\n" + text,
     "header in another case": lambda text: text.replace("order,product", " ORDER , Product"),
     "repeated header": lambda text: text + text,
@@ -136,6 +137,23 @@ def test_utf_16_without_its_mark_needs_naming(saved):
     assert baskets(path, **NAMED, encoding="utf-16-le") == LONG_BASKETS
 
 
+@pytest.mark.parametrize(
+    "text", ["id,items\n" + "1,a|b|c\n" * 9, "items\na;b;c\n", 'id;"Items"\n1;a, b, c\n']
+)
+def test_what_separates_items_need_not_separate_cells(saved, text):
+    assert baskets(saved(text), item="items")[0] == ["a", "b", "c"]
+
+
+def test_the_first_separator_may_come_late(saved):
+    assert baskets(saved("tea\n" * 300 + "tea;jam\n"), layout="lines")[-1] == ["jam", "tea"]
+
+
+def test_an_unusual_separator_is_asked_for(saved, caplog):
+    assert "set separator=" in refusal(saved("order:product\n1:tea\n"), **NAMED)
+    pm.read_baskets(saved("tea jam\njam\n"), layout="lines")
+    assert "one item each" in caplog.text
+
+
 def test_a_given_encoding_and_separator(saved):
     path = saved("注文:商品\n1:牛乳\n1:パン\n".encode("shift_jis"))
     assert baskets(path, basket="注文", item="商品", encoding="shift_jis", separator=":") == [
@@ -149,6 +167,7 @@ def test_a_given_encoding_and_separator(saved):
     [
         ("4,tea, green,1.0", "has 4 cells, but the table has 3"),
         ("4", "has 1 cell, but"),
+        ('4,"a \\"b\\" c",1.0', 'a quote is written as ""'),
         ('4,"tea,1.0', "a quote opens here"),
         ('4,"tea,1.0\n5,"jam",1.0', "a quote opens here"),
     ],

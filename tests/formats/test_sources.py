@@ -179,6 +179,21 @@ def test_excel_sheets(tmp_path):
     assert "Did you mean 'orders'?" in refusal(path, sheet="order")
 
 
+def test_a_sheet_with_a_cell_in_its_far_corner_is_refused(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "x.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "tea")
+        sheet.write("XFD1048576", "jam")
+    assert "reaches to cell XFD1048576" in refusal(tmp_path / "x.xlsx")
+
+
+def test_uuids_are_ids_and_items(tmp_path):
+    uuids = pa.array([bytes(16), bytes(16), b"1" * 16], pa.uuid())
+    path = parquet(pa.table({"uuid": uuids, "text": ["a", "b", "a"]}), tmp_path)
+    assert baskets(path, basket="uuid", item="text") == [["a", "b"], ["a"]]
+    assert baskets(path, basket="text", item="uuid") == [[bytes(16), b"1" * 16], [bytes(16)]]
+
+
 def test_excel_dates_and_row_numbers(tmp_path):
     noon = datetime.datetime(2024, 2, 1, 12)
     rows = [[], ["user", "at", "page"], [1, noon, "b"], [], [1, noon - datetime.timedelta(minutes=7), "a"]]

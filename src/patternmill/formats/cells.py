@@ -44,7 +44,7 @@ def tidy(text: pa.Array) -> pa.StringArray:
 
 def folded(name: object) -> str:
     """A column's name, as it is matched."""
-    text = str(name)
+    text = str(name).encode(errors="replace").decode()
     plain = text.isascii() and text.isprintable()
     return (text.strip() if plain else str(tidy(texts([text]))[0].as_py())).casefold()
 
@@ -68,7 +68,7 @@ def label_type(kind: pa.DataType) -> pa.DataType:
 
 def key_type(kinds: Sequence[pa.DataType]) -> pa.DataType:
     for kind in kinds:
-        if pa.types.is_nested(kind):
+        if pa.types.is_nested(getattr(kind, "storage_type", kind)):
             raise InputError(f"An id must be text, a number or a date, not {kind}.")
     whole = len(kinds) == 1 and pa.types.is_integer(kinds[0]) and kinds[0] != pa.uint64()
     return pa.int64() if whole else pa.string()

@@ -125,7 +125,7 @@ class BasketOptions:
             sample = dict(zip(names, source.sample(names), strict=True))
         except PlacedRow as fault:
             raise (fault if asked else _refusal(source, f"As a table, it fails at {fault}")) from None
-        flags = {name: are_flags(column) for name, column in sample.items()}
+        flags = dict(zip(names, are_flags(list(sample.values())), strict=True))
         if len(names) > 1 and not (self.columns or self.basket) and (ids := _id_column(headings, flags)):
             if not asked and pc.count_distinct(sample[ids]).as_py() < len(sample[ids].drop_null()):
                 return None
@@ -162,7 +162,7 @@ def _id_column(headings: Mapping[str, object], flags: Mapping[str, Mask]) -> str
 def _are_data(headings: Mapping[str, object], names: Sequence[str]) -> bool:
     """A header of nothing but flags is a row of data."""
     header = [headings[name] for name in names]
-    return all(isinstance(each, str) for each in header) and bool(are_flags(texts(map(str, header))).all())
+    return all(isinstance(each, str) for each in header) and bool(are_flags([texts(map(str, header))]).all())
 
 
 def _labels_of(headings: Sequence[object], cells: Cells) -> pa.Array:

@@ -42,7 +42,8 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def leaf_type(kind: pa.DataType) -> pa.DataType:
-    """The type of the values inside any lists and dictionaries."""
+    """The type of the values inside any lists, dictionaries and extension types."""
+    kind = getattr(kind, "storage_type", kind)
     return leaf_type(kind.value_type) if hasattr(kind, "value_type") else kind
 
 
@@ -85,12 +86,13 @@ def decoded(column: pa.Array) -> pa.Array:
 
 def _decoded_leaf(leaf: pa.Array) -> pa.Array:
     if not pa.types.is_dictionary(leaf.type):
-        return _without_views(leaf)
-    return _without_views(leaf.dictionary).take(leaf.indices)
+        return _plain(leaf)
+    return _plain(leaf.dictionary).take(leaf.indices)
 
 
-def _without_views(values: pa.Array) -> pa.Array:
-    """Polars hands over text as views, which few of Arrow's functions take."""
+def _plain(values: pa.Array) -> pa.Array:
+    """Few of Arrow's functions take an extension type, such as UUID, or the views that Polars hands over."""
+    values = getattr(values, "storage", values)
     return values.cast(pa.string()) if values.type == pa.string_view() else values
 
 
@@ -101,9 +103,9 @@ def per_distinct(column: pa.Array, change: Change) -> pa.DictionaryArray:
     if pa.types.is_null(column.type):
         column = column.cast(pa.string())
     if not pa.types.is_dictionary(column.type):
-        column = pc.dictionary_encode(column, null_encoding="encode")
+        column = pc.dictionary_encode(_plain(column), null_encoding="encode")
     return pa.DictionaryArray.from_arrays(
-        column.indices.cast(pa.int32()), change(_without_views(column.dictionary)), safe=False
+        column.indices.cast(pa.int32()), change(_plain(column.dictionary)), safe=False
     )
 
 

@@ -9,33 +9,52 @@ import numpy as np
 import pyarrow as pa
 
 from patternmill.data.arrays import Array, list_parts
-from patternmill.errors import InputError
+from patternmill.errors import InputError, notify
 from patternmill.formats import grids, tokens
-from patternmill.formats.cells import blank_as_null, tidy
+from patternmill.formats.cells import blank_as_null, folded, tidy
 from patternmill.formats.columns import present
 from patternmill.formats.options import Reading
 from patternmill.formats.source import ITEMS, SAMPLE_ROWS, BadRow, Piece, Source, locating, unique_names
 from patternmill.formats.text import LONGEST_LINE, Block, TextFile, count_lines
 from patternmill.formats.tokens import Rows
+from patternmill.runtime.wording import counted
 
 MOST_COLUMNS = 1_000_000
 LINES_SCHEMA = pa.schema([(ITEMS, pa.large_list(pa.string()))])
 
 _SEPARATORS = ",;\t|"
+_CELL_ENDS = re.compile(f'[{_SEPARATORS}"]')
 _DIALECT_ROWS = 50
 _DIALECT_BYTES = 3000
+_OPEN_QUOTE = 'a quote opens here, and is not closed. Within quotes, a quote is written as "".'
 _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[,;]*\r?\n', re.IGNORECASE)
 
 
-def find_separator(head: bytes, name: str) -> str:
+def find_separator(head: bytes, name: str, wanted: Sequence[object]) -> str:
+    """`wanted` are the columns that the caller named."""
     import clevercsv
 
-    lines = head[:_DIALECT_BYTES].replace(b"\0", b"").splitlines()[:_DIALECT_ROWS]
-    sample = b"\n".join(lines).decode(errors="ignore")
-    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
+    sample, candidates = _dialect_sample(head.replace(b"\0", b"").splitlines(), wanted)
+    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
     if dialect is None:
         raise InputError(f'Cannot tell what separates the cells of {name}. Say so, as in separator=",".')
     return dialect.delimiter or ","  # a single column has none
+
+
+def _dialect_sample(lines: list[bytes], wanted: Sequence[object]) -> tuple[str, str]:
+    """The lines that show the dialect, and the separators that it may have.
+
+    They start at the header, which has the separator, or else at the first line of several cells.
+    """
+    names = set(map(folded, wanted))
+    cells = (_CELL_ENDS.split(line.decode()) for line in lines[: grids.MOST_TITLE_ROWS if names else 0])
+    header = next((row for row, some in enumerate(cells) if names <= {folded(each) for each in some}), None)
+    if header is None:
+        start = next((row for row, line in enumerate(lines) if _CELL_ENDS.search(line.decode())), 0)
+    else:
+        start = header
+    sample = b"\n".join(lines[start : start + _DIALECT_ROWS])[:_DIALECT_BYTES].decode(errors="ignore")
+    return sample, "".join(each for each in _SEPARATORS if header is None or ord(each) in lines[header])
 
 
 @dataclass(frozen=True)
@@ -58,7 +77,7 @@ class _Body:
             rows = Rows(unfinished + block.text, self.separator, self.header)
             place = functools.partial(self._place, Block(rows.text, anchor), passed)
             if rows.open_quote >= 0:
-                raise InputError(f"{place(rows.open_quote)}: a quote opens here, and is not closed.")
+                raise InputError(f"{place(rows.open_quote)}: {_OPEN_QUOTE}")
             with locating(lambda row: place(rows.span(row)[0])):  # noqa: B023
                 yield self._batch(rows, names, places)
             if unfinished := rows.text[rows.consumed :]:
@@ -66,7 +85,7 @@ class _Body:
             if len(unfinished) > LONGEST_LINE:
                 raise self.text.too_long(anchor)
         if unfinished:
-            raise InputError(f"{place(rows.consumed)}: a quote opens here, and is not closed.")
+            raise InputError(f"{place(rows.consumed)}: {_OPEN_QUOTE}")
 
     def _place(self, block: Block, passed: int, offset: int) -> str:
         """`passed` lines lie between the block's position and its text."""
@@ -86,8 +105,8 @@ class _Body:
         return pa.RecordBatch.from_arrays(rows.columns(places), names)
 
     def _misfit(self, rows: Rows, row: int, advice: str) -> BadRow:
-        cells = f"{rows.widths[row]:,} cell{'s' * int(rows.widths[row] > 1)}"
-        return BadRow(f"this row has {cells}, but the table has {self.width:,} columns. {advice}", row)
+        cells, columns = counted(int(rows.widths[row]), "cells"), counted(self.width, "columns")
+        return BadRow(f"this row has {cells}, but the table has {columns}. {advice}", row)
 
 
 class DelimitedFile(Source):
@@ -98,13 +117,17 @@ class DelimitedFile(Source):
         if hint := _EXCEL_HINT.match(head.text):
             head = Block(head.text[hint.end() :], head.position + hint.end())
         self.separator = separator = (
-            reading.separator or (hint and hint[1].decode()) or find_separator(head.text, self.name)
+            reading.separator
+            or (hint and hint[1].decode())
+            or find_separator(head.text, self.name, reading.wanted)
         )
         rows = Rows(head.text, separator)
         if not len(rows) and rows.consumed < len(head.text) and not reading.lines:
-            raise InputError(f"{text.place(head, rows.consumed)}: a quote opens here, and is not closed.")
+            raise InputError(f"{text.place(head, rows.consumed)}: {_OPEN_QUOTE}")
         grid = grids.grid_of(rows.lists(most_rows=grids.MOST_TITLE_ROWS if reading.wanted else SAMPLE_ROWS))
         if reading.lines or not grid or (reading.lines is None and self._has_lines(rows, grid)):
+            if len(grid) > 1 and max(map(len, grid)) == 1:
+                notify(f'The first lines of {self.name} hold one item each. If not, set separator="...".')
             self.layout, self.schema = "lines", LINES_SCHEMA
             self._body = _Body(text, separator, head.position)
             return

@@ -1,8 +1,13 @@
 """Excel workbooks, read with fastexcel and written with XlsxWriter."""
 
+import contextlib
+import fnmatch
+import io
 import itertools
 import math
+import re
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,8 +28,10 @@ from patternmill.runtime.work import Work
 
 MOST_ROWS = 1_048_575
 LONGEST_CELL = 32_767
+MOST_CELLS = 200_000_000
 
 _WIDEST_COLUMN = 60
+_LAST_CELL = re.compile(r'dimension ref="\w+:([A-Z]{1,3}\d{1,7})"')
 
 
 class _Sheet:
@@ -65,7 +72,8 @@ def _choose_sheet(file: File, reading: Reading) -> _Sheet:
     import fastexcel
 
     try:
-        workbook = fastexcel.read_excel(file.read())
+        _check_area(content := file.read(), file.name)
+        workbook = fastexcel.read_excel(content)
         names = (
             workbook.sheet_names if reading.sheet is None else [_named_sheet(workbook, file, reading.sheet)]
         )
@@ -86,6 +94,24 @@ def _choose_sheet(file: File, reading: Reading) -> _Sheet:
             f'{file.name} has several sheets: {listed}. Choose one, as in sheet="{fitting[0].name}".'
         )
     return fitting[0]
+
+
+def _check_area(content: bytes, name: str) -> None:
+    """fastexcel sets memory aside for each cell of a sheet's area, and ends the process if it gets none."""
+    from xlsxwriter.utility import xl_cell_to_rowcol
+
+    corners = []
+    # What is wrong with an archive, or that this is an older format, is for fastexcel to find.
+    with contextlib.suppress(Exception), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        for member in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(member) as sheet:
+                corners += _LAST_CELL.findall(sheet.read(4096).decode(errors="ignore"))
+    for corner in corners:
+        if math.prod(each + 1 for each in xl_cell_to_rowcol(corner)) > MOST_CELLS:
+            raise InputError(
+                f"A sheet of {name} reaches to cell {corner}, but at most {MOST_CELLS:,} cells can be read. "
+                "Delete its unused rows and columns, or save it as CSV."
+            )
 
 
 def _named_sheet(workbook: Any, file: File, wanted: str | int) -> str:

@@ -30,14 +30,17 @@ _SIGNATURES = {
     rb"PK\x03\x04": "zip",
 }
 _USUAL_COMPRESSION = 5
+_STANDARD_INPUT = "standard input"
 _GLOB = re.compile(r"[*?[]")
 
 
 class _Spool:
     """Keeps the copy of a stream for as long as a file of this process refers to it."""
 
-    def __init__(self, copy: object = None) -> None:
+    def __init__(self, copy: object = None, originals: tuple[str, ...] = ()) -> None:
         self._copy = copy
+        #: The file behind the stream, if there is one.
+        self.originals = originals
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Spool, ()
@@ -62,7 +65,9 @@ class File:
     @property
     def protected(self) -> tuple[str, ...]:
         """This file, as `check_target` knows it."""
-        return () if self.spool else (self.name if self.filesystem else self.path,)
+        if self.spool:
+            return self.spool.originals
+        return (self.name if self.filesystem else self.path,)
 
     def examined(self) -> "File":
         """With the compression that its first bytes show."""
@@ -84,6 +89,8 @@ class File:
                 yield stack.enter_context(self._decompressed(stream)) if self.compression else stream
         except PermissionError:
             raise InputError(f"Cannot read {self.name}: permission denied.") from None
+        except NotImplementedError as error:  # such as Deflate64, which Windows uses for large zip files
+            raise InputError(f"Cannot read {self.name}: {str(error).rstrip('.')}.") from error
         except (OSError, EOFError, pa.ArrowInvalid, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
             cause = str(error).strip().rstrip(".")
             raise InputError(f"Cannot read {self.name}, which may be cut off or damaged: {cause}.") from error
@@ -126,7 +133,7 @@ def find_files(source: Any, *, any_kind: bool = False) -> list[File]:
     if not is_path(source):
         return [_spooled(source, str(getattr(source, "name", "the stream")))]
     if (name := os.fspath(source)) == "-":
-        return [_spooled(sys.stdin.buffer, "standard input")]
+        return [_spooled(sys.stdin.buffer, _STANDARD_INPUT)]
     filesystem, path = resolve(name)
     choose: _Choice = list if any_kind else _data_files
     try:
@@ -138,12 +145,6 @@ def find_files(source: Any, *, any_kind: bool = False) -> list[File]:
     if not found:
         raise InputError(f"There are no files to read in {shown(name)}.")
     return sorted(found, key=lambda file: _natural_order(file.path))
-
-
-def input_files(source: Any) -> tuple[str, ...]:
-    """The files that a path, a folder or a glob names."""
-    streamed = not is_path(source) or os.fspath(source) == "-" or Path(source).is_fifo()
-    return () if streamed else tuple(path for file in find_files(source) for path in file.protected)
 
 
 def _natural_order(path: str) -> list[tuple[int, str]]:
@@ -170,7 +171,9 @@ def _spooled(stream: Any, name: str) -> File:
         copy.flush()
     except OSError as error:
         raise InputError(f"Cannot keep a temporary copy of {name}: {error.strerror or error}.") from error
-    return File(name, copy.name, copy.tell(), spool=_Spool(copy))
+    behind = Path("/dev/stdin" if name == _STANDARD_INPUT else name)
+    originals = (str(behind.resolve()),) if behind.is_file() else ()
+    return File(name, copy.name, copy.tell(), spool=_Spool(copy, originals))
 
 
 def _find_local(name: str, choose: _Choice) -> list[File]:

@@ -169,7 +169,7 @@ class Lines(_ManyColumns):
         return map_leaves(row_lists(columns), self.cells.labels)
 
 
-def flag_states(values: pa.Array) -> Array:
+def _flag_states(values: pa.Array) -> Array:
     """1 where a cell says yes, 0 where it says no or nothing, and 2 otherwise."""
     kind = leaf_type(values.type)
     if is_text(kind):
@@ -193,8 +193,21 @@ def _text_states(text: pa.Array) -> Array:
     return np.where(says_no, 0, _NEITHER - matches(text, _HELD, ignore_case=True)).astype(np.uint8)
 
 
-def are_flags(values: pa.Array) -> Mask:
-    flags: Mask = flag_states(values) != _NEITHER
+def _state_grid(columns: Sequence[pa.Array]) -> Array:
+    """A row of states for each column. There may be thousands, so those of one type are taken together."""
+    by_type = defaultdict(list)
+    for place, column in enumerate(columns):
+        by_type[column.type].append(place)
+    states = np.empty((len(columns), len(columns[0])), np.uint8)
+    for places in by_type.values():
+        together = pa.concat_arrays([columns[place] for place in places])
+        states[places] = _flag_states(together).reshape(len(places), -1)
+    return states
+
+
+def are_flags(columns: Sequence[pa.Array]) -> Mask:
+    """For each column and cell, whether it says yes, no or nothing."""
+    flags: Mask = _state_grid(columns) != _NEITHER
     return flags
 
 
@@ -206,14 +219,7 @@ class OneHot(_ManyColumns):
 
     def items(self, batch: pa.RecordBatch) -> pa.Array:
         columns = batch.select(list(self.names)).columns
-        by_type = defaultdict(list)
-        for place, column in enumerate(columns):
-            by_type[column.type].append(place)
-        states = np.empty((len(columns), len(batch)), np.uint8)
-        for places in by_type.values():
-            states[places] = flag_states(pa.concat_arrays([columns[place] for place in places])).reshape(
-                len(places), -1
-            )
+        states = _state_grid(columns)
         if states.max(initial=0) == _NEITHER:
             row, place = divmod(int(states.T.argmax()), len(columns))
             raise BadRow(

@@ -60,7 +60,9 @@ class Splitter:
         if quoted := self.bracketed or pc.any(pc.match_substring(cells, '"')).as_py():
             string, ending = _CODE_STRING if self.bracketed else _CSV_STRING, re.escape(separator)
             cells = pc.replace_substring_regex(
-                cells, rf"(?s)(\s*(?:{string})\s*?|.*?)(?:{ending}|$)", rf"\1{_CUT}"
+                pc.replace_substring(cells, _CUT, "") if separator != _CUT else cells,
+                rf"(?s)(\s*(?:{string})\s*?|.*?)(?:{ending}|$)",
+                rf"\1{_CUT}",
             )
             cells, separator = pc.utf8_rtrim(cells, _CUT), _CUT
         offsets, items = unpack(pc.split_pattern(blank_as_null(cells), separator))

@@ -125,9 +125,11 @@ class Source(ABC):
         if len(found) > 1:
             raise InputError(f"{self.name} has {len(found)} columns called {wanted!r}. Rename all but one.")
         if not found:
+            is_uncut = self.separator is not None and len(headings) == 1
             raise InputError(
                 f"{self.name} has no column {wanted!r} (given as {option})."
                 f"{suggestion(wanted, headings)} Its columns are: {self.listed()}."
+                + (' If that is several, set separator="...".' if is_uncut else "")
             )
         return found[0]
 

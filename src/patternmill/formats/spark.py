@@ -157,7 +157,7 @@ class SparkPath(Source):
             return self._lines(lines, parser, numbered_schema(reading.sequences))
         if "\ufffd".encode() in head and reading.encoding is None:
             raise InputError(f'{self.name} is not UTF-8. Give its encoding, such as encoding="iso-8859-1".')
-        separator = reading.separator or find_separator(head, self.name)
+        separator = reading.separator or find_separator(head, self.name, reading.wanted)
         grid = grids.grid_of(Rows(head, separator).lists())
         if reading.lines or (reading.lines is None and grids.looks_like_lines(grid)):
             if reading.encoding is not None:

@@ -19,7 +19,7 @@ HEAD_BYTES = 1 << 18
 SAMPLE_BYTES = 4 << 20
 
 _USUAL_LINE = 4096
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _ADVICE = 'Give its encoding, such as encoding="cp1252" or encoding="shift_jis".'
 
 #: Where the last whole row ends in text that starts after a line break, or None if that text cannot tell.

@@ -21,7 +21,7 @@ from patternmill.runtime.intrinsics import intrinsic, lowest_bit
 #: The most bytes of a quoted cell that holds a line break. Past it, a quote was surely left open.
 LONGEST_MULTILINE_CELL = 1 << 20
 
-_LF, _CR, _QUOTE, _SPACE = b'\n\r" '
+_LF, _CR, _QUOTE, _SPACE, _BACKSLASH = b'\n\r" \\'
 _NO_CELL = 0
 # So many columns are worth a dictionary each.
 _FEW_COLUMNS = 8
@@ -147,7 +147,8 @@ def _after_quotes(text: Bytes, opening: int, separator: int) -> int:
             if text[position] != _QUOTE:
                 follower = text[min(_skip_spaces(text, position, separator), len(text) - 1)]
                 ends_cell = (follower == separator) | (follower == _LF) | (follower == _CR)
-                return position if ends_cell or not has_break else -1
+                is_escaped = text[position - 2] == _BACKSLASH
+                return position if ends_cell or not (has_break | is_escaped) else -1
             position += 1
     return len(text)
 
