@@ -29,6 +29,7 @@ BASKET = pa.list_(pa.int32())
 CUT_OFF = float(os.environ.get("MLLIB_SECONDS", 600))
 SETTINGS = {
     "spark.driver.memory": "8g",
+    "spark.driver.extraJavaOptions": "-Xss64m",  # MLlib recurses once for each item of a basket
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
@@ -41,7 +42,7 @@ def start_spark():
 
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
     spark = SparkSession.builder.master("local[*]").config(map=SETTINGS).getOrCreate()
-    spark.sparkContext.setLogLevel("OFF")
+    spark.sparkContext.setLogLevel("ERROR")
     return spark
 
 

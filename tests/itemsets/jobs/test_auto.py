@@ -50,6 +50,12 @@ def test_further_rounds_on_every_engine(make_engine, asked):
     assert as_dict(found) == oracle.itemsets(baskets, **asked)
 
 
+def test_a_top_k_beyond_all_itemsets_takes_few_rounds():
+    found = pm.mine_itemsets([["a", "b"]] * 100_000, top_k=10, engine=pm.LocalEngine(force_shuffle=True))
+    assert len(found) == 3
+    assert round_names(found).count("mine shards") <= 5
+
+
 def test_a_suffix_alone_does_not_make_a_set_closed():
     found = pm.mine_itemsets([["a", "b"]] * 2, min_count=1, kind="closed", algorithm=pm.Auto(shards=2))
     assert as_dict(found) == {("a", "b"): 2}

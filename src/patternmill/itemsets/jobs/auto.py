@@ -47,7 +47,7 @@ class AutoRun:
         """Try the k-th item's count, and then lower ones, so that no more is shuffled than the top k need."""
         counts = np.sort(self.census.counts[Ranking.of(self.census.counts, search).ids])[-k:]
         guess = int(counts[0]) if len(counts) and search.kind != "maximal" else 0
-        candidates = k
+        candidates, step, before = k, _THRESHOLD_STEP, 0
         while True:
             attempt = replace(search, min_count=max(guess, search.min_count), top_k=candidates)
             found, was_cut = self._at_threshold(attempt)
@@ -56,7 +56,9 @@ class AutoRun:
             if was_cut:
                 candidates *= _THRESHOLD_STEP
             else:
-                guess //= _THRESHOLD_STEP
+                # Each attempt costs a job, so hurry past thresholds that add nothing.
+                step = step**2 if rows_in(found) == before else _THRESHOLD_STEP
+                guess, before = guess // step, rows_in(found)
 
     def _first(self, found: Found, k: int) -> pa.Table:
         return self.blank.holding(collected(found, Itemsets.schema)).sort().head(k).store.collect()

@@ -101,6 +101,8 @@ class CandidateCounter:
         used = np.zeros(n_ranks, np.bool_)
         used[candidates] = True
         self._candidates = candidates
+        differs = (candidates[1:, :-1] != candidates[:-1, :-1]).any(axis=1)
+        self._runs = np.flatnonzero(np.concatenate([[True], differs, [True]]))
         self._bitmaps = _Bitmaps(
             np.where(used, np.cumsum(used) - 1, DROPPED).astype(np.int32),
             np.empty((int(used.sum()), _BLOCK_WORDS), np.uint64),
@@ -113,7 +115,7 @@ class CandidateCounter:
         for block, held_in_block in enumerate(held):
             self._bitmaps.items.fill(0)
             _lay_out(baskets, block * _BLOCK_ROWS, self._bitmaps)
-            _count_block(self._candidates, self._bitmaps, counts, held_in_block)
+            _count_block(self._candidates, self._runs, self._bitmaps, counts, held_in_block)
             work.check()
         return np.unpackbits(held.view(np.uint8), count=baskets.n_rows, bitorder="little").view(np.bool_)
 
@@ -128,20 +130,31 @@ def _lay_out(baskets: Ragged, first: int, bitmaps: _Bitmaps) -> None:
 
 
 @kernel
-def _count_block(candidates: Ids, bitmaps: _Bitmaps, counts: Counts, held: Words) -> None:
-    """Neighbours in a level share a prefix, whose intersection is worked out once."""
-    last = candidates.shape[1] - 1
-    for number in range(len(candidates)):
-        candidate = candidates[number]
-        for depth in range(_shared(candidates[number - 1], candidate) if number else 0, last):
+def _count_block(candidates: Ids, runs: Counts, bitmaps: _Bitmaps, counts: Counts, held: Words) -> None:
+    """The candidates of a run differ only in their last item. Neighbouring runs share a shorter prefix.
+
+    The rows of `bitmaps.prefixes` up to `depth` hold for the current run, and end at the first empty one.
+    """
+    last, depth, is_empty = candidates.shape[1] - 1, 0, False
+    for run in range(len(runs) - 1):
+        first = candidates[runs[run]]
+        shared = _shared(candidates[runs[run] - 1], first) if run else 0
+        if shared < depth:
+            depth, is_empty = shared, False
+        while depth < last and not is_empty:
             before, after = bitmaps.prefixes[depth], bitmaps.prefixes[depth + 1]
-            item = bitmaps.items[bitmaps.row_of_rank[candidate[depth]]]
+            item, any_bits = bitmaps.items[bitmaps.row_of_rank[first[depth]]], np.uint64(0)
             for word in range(len(after)):
                 after[word] = before[word] & item[word]
-        prefix, item = bitmaps.prefixes[last], bitmaps.items[bitmaps.row_of_rank[candidate[last]]]
-        count = 0
-        for word in range(len(held)):
-            both = prefix[word] & item[word]
-            held[word] |= both
-            count += popcount(both)
-        counts[number] += count
+                any_bits |= after[word]
+            depth, is_empty = depth + 1, any_bits == 0
+        if is_empty:
+            continue
+        prefix = bitmaps.prefixes[last]
+        for number in range(runs[run], runs[run + 1]):
+            item, count = bitmaps.items[bitmaps.row_of_rank[candidates[number, last]]], 0
+            for word in range(len(held)):
+                both = prefix[word] & item[word]
+                held[word] |= both
+                count += popcount(both)
+            counts[number] += count
