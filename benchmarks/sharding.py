@@ -96,9 +96,7 @@ def plan_for_a_billion():
     ids = Ranking.of(census.counts, Search(1000)).ids
     plan, surveys = ShardPlan(len(ids), ids[:0], Search(1000 * scale), 768_000_000), []
     while nodes := plan.unsurveyed():
-        totals, step = survey(
-            census.feed, Routing(census.values_of(ids), ids[:0], plan.routes_to_survey(nodes))
-        )
+        totals, step = survey(census, Routing(census.values_of(ids), ids[:0], plan.routes_to_survey(nodes)))
         surveys.append(step.candidates)
         for node, (counts, sizes) in zip(nodes, scale * totals.transpose(0, 2, 1), strict=True):
             plan.settle(node, counts, sizes)

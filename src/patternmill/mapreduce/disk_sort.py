@@ -74,14 +74,14 @@ def _sorted_by_duckdb(
 
     try:
         with spill_folder(task.temp_dir) as folder:
-            settings = {
+            settings: dict[str, Any] = {
                 "threads": 1,
                 "memory_limit": f"{max(task.work.memory_limit // 2, _LEAST_MEMORY)}B",
                 "temp_directory": folder,
                 "max_temp_directory_size": f"{disk_room(folder)}B",
                 "arrow_large_buffer_size": True,
             }
-            with duckdb.connect(config=dict(settings)) as database, _interruptible(database, task.work):
+            with duckdb.connect(config=settings) as database, _interruptible(database, task.work):
                 # A bare stream is pulled on demand. A reader would be read ahead without bound.
                 stream = pa.RecordBatchReader.from_batches(fed, feed()).__arrow_c_stream__()
                 ordered = database.from_arrow(stream).order("key, place").project(", ".join(names))

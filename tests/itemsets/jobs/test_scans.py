@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import patternmill as pm
+from patternmill.itemsets.algorithms import ALGORITHMS
 from tests.itemsets.jobs.cases import as_dict, random_baskets
 
 BASKETS = random_baskets(6, count=40)
@@ -85,3 +86,17 @@ def test_long_rows_on_every_engine(make_engine, tmp_path, caplog):
 
 def test_lines_on_every_engine(make_engine, tmp_path):
     assert_scan_equals_read(*fimi(tmp_path), make_engine(splits=2, reducers=1))
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_an_input_that_changes_between_rounds_is_refused(algorithm, tmp_path):
+    (path := tmp_path / "baskets.dat").write_text("1 2\n3 4\n" * 3)
+
+    class Meddling(pm.LocalEngine):
+        def run(self, *arguments, **options):
+            done = super().run(*arguments, **options)
+            path.write_text("1 2 3 4\n" * 3)
+            return done
+
+    with pytest.raises(pm.InputError, match="changed"):
+        pm.mine_itemsets(pm.scan_baskets(path), min_count=2, algorithm=algorithm, engine=Meddling())

@@ -96,7 +96,7 @@ class AutoRun:
     def _without_shuffle(self, search: Search) -> pa.Table:
         census, started = self.census, time.perf_counter()
         ids = np.sort(Ranking.of(census.counts, search).ids)
-        done = census.feed.run(Job("filter and mine", BASKETS, _filter, side=census.values_of(ids)))
+        done = census.scan(Job("filter and mine", BASKETS, _filter, side=census.values_of(ids)))
         rows = Ragged.from_arrow(done.output.collect()["items"])
         done.output.drop()
         rows = rows._replace(values=ids[rows.values])
@@ -121,9 +121,7 @@ class AutoRun:
         most_suffixes = min(int(census.counts[ids].sum()), census.n * len(shards))
         routing = Routing(census.values_of(ids), include, routes)
         blank = self.blank if search.top_k else None
-        done = census.feed.run(
-            mining_job(Mining(routing, shards, ids, search, self.quota, blank, most_suffixes))
-        )
+        done = census.scan(mining_job(Mining(routing, shards, ids, search, self.quota, blank, most_suffixes)))
         counters = dict(done.counters) | {"shards": len(shards)}
         self.log.rounds.append(
             replace(done.round, records_shuffled=counters.pop(SUFFIXES, 0), counters=counters)
@@ -140,7 +138,7 @@ class AutoRun:
             plan.settle(top, counts, ROW_BYTES * counts + ITEM_BYTES * spans, spare)
         while nodes := plan.unsurveyed():
             totals, step = survey(
-                census.feed, Routing(census.values_of(ids), include, plan.routes_to_survey(nodes))
+                census, Routing(census.values_of(ids), include, plan.routes_to_survey(nodes))
             )
             self.log.rounds.append(step)
             for node, (counts, sizes) in zip(nodes, totals.transpose(0, 2, 1), strict=True):

@@ -102,7 +102,7 @@ def count_in_one_round(name: str, census: Census, subsets: Subsets, lengths: Cou
         map_outputs={} if subsets.keep_from is None else {"baskets": BASKETS},
         shuffle_bytes=total * (packing.key_bytes + 1) + 1,
     )
-    done = census.feed.run(job, fetch=subsets.keep_from is not None)
+    done = census.scan(job, fetch=subsets.keep_from is not None)
     counters = dict(done.counters)
     records, distinct = counters.pop(_RECORDS, 0), counters.pop("distinct", 0)
     step = replace(done.round, candidates=distinct, records_shuffled=records, counters=counters)

@@ -12,6 +12,7 @@ from patternmill.data.arrays import Counts, Ids, list_array, list_parts, single,
 from patternmill.data.baskets import Baskets
 from patternmill.data.labels import Labels
 from patternmill.data.ragged import ID_LIST, Ragged
+from patternmill.errors import InputError
 from patternmill.formats.scan import BasketScan
 from patternmill.mapreduce import Batches, Engine, Job, Outcome, Task, key_starts
 from patternmill.mapreduce.feeds import Feed, feed_scan
@@ -43,6 +44,16 @@ class Census(NamedTuple):
     @property
     def n(self) -> int:
         return int(self.lengths.sum())
+
+    def scan(self, job: Job, *, fetch: bool = False) -> Outcome:
+        """Run a job whose mappers read all baskets again, through `ranked_baskets`."""
+        done = self.feed.run(job, fetch=fetch)
+        if (n := done.counters[BASKETS_SCANNED]) != self.n:
+            raise InputError(
+                f"The input changed while it was being mined: it held {self.n:,} baskets, and then {n:,}. "
+                "Mine a copy that stays as it is."
+            )
+        return done
 
     def values_of(self, ids: Ids) -> Labels:
         """What `ranked_baskets` takes, to keep these items and number them in this order."""
@@ -82,7 +93,7 @@ def take_census(data: Baskets | BasketScan, engine: Engine, log: Log, *, is_roun
 
 def measure_lengths(census: Census, ids: Ids, log: Log) -> Counts:
     """How many baskets have each length once they hold only these items."""
-    done = census.feed.run(
+    done = census.scan(
         Job("measure baskets", BASKETS, _count_lengths, side=census.values_of(ids)), fetch=True
     )
     lengths, step = _lengths_in(done)

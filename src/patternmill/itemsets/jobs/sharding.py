@@ -124,7 +124,7 @@ class ShardPlan:
                 yield np.array([node.prefix], np.int32), np.array([node.count])
             if self._shortest(node) == 2 and len(node.prefix) < search.max_length:
                 leaves = ~np.isin(node.items, list(node.children))
-                prefixes = np.tile(np.array(node.prefix, np.int32), (np.count_nonzero(leaves), 1))
+                prefixes = np.tile(np.array(node.prefix, np.int32), (int(leaves.sum()), 1))
                 yield np.column_stack([prefixes, node.items[leaves]]), node.counts[leaves]
 
     def routes_to_survey(self, surveyed: list[Node]) -> Routes:

@@ -14,14 +14,13 @@ from patternmill.data.ragged import Ragged
 from patternmill.itemsets.database import Database
 from patternmill.itemsets.jobs.combiner import Merger
 from patternmill.itemsets.jobs.outputs import from_blocks, itemset_table, to_blocks
-from patternmill.itemsets.jobs.preparation import ranked_baskets
+from patternmill.itemsets.jobs.preparation import Census, ranked_baskets
 from patternmill.itemsets.jobs.routing import ITEM_BYTES, ROW_BYTES, Routes, Walk, route
 from patternmill.itemsets.jobs.sharding import Shard
 from patternmill.itemsets.miner import search_tasks
 from patternmill.itemsets.result import Itemsets
 from patternmill.itemsets.search.witnesses import Witnesses
 from patternmill.mapreduce import Batches, ByColumn, Job, Task, sum_by_key
-from patternmill.mapreduce.feeds import Feed
 from patternmill.results.leaders import Leaders
 from patternmill.results.quota import Quota
 from patternmill.runtime.record import Round
@@ -71,7 +70,7 @@ class Mining:
     most_suffixes: int
 
 
-def survey(feed: Feed, routing: Routing) -> tuple[Counts, Round]:
+def survey(census: Census, routing: Routing) -> tuple[Counts, Round]:
     """For each node in the survey and each rank, a count and a size, as `route` sums them."""
     totals = _empty_survey(routing)
     job = Job(
@@ -82,9 +81,9 @@ def survey(feed: Feed, routing: Routing) -> tuple[Counts, Round]:
         combine=sum_by_key,
         combine_in_mapper=False,
         side=routing,
-        shuffle_bytes=4 * totals.nbytes * feed.engine.slots,
+        shuffle_bytes=4 * totals.nbytes * census.engine.slots,
     )
-    done = feed.run(job, fetch=True)
+    done = census.scan(job, fetch=True)
     found = done.output.collect()
     for place, name in enumerate(("count", "size")):
         totals.reshape(-1, 2)[to_numpy(found["cell"]), place] = to_numpy(found[name])

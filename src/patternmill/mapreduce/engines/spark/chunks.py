@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import Bytes, to_arrow, to_numpy
+from patternmill.data.arrays import Array, Bytes, to_arrow, to_numpy
 from patternmill.data.strings.spans import Spans
 
 CHUNK_BYTES = 16 << 10
@@ -40,7 +40,7 @@ def to_chunks(messages: Iterable[Message], task: int) -> Iterator[pa.RecordBatch
             data = whole[start : start + _BATCH_BYTES]
             offsets = np.append(np.arange(0, len(data), CHUNK_BYTES), len(data)).astype(np.int32)
             count = len(offsets) - 1
-            columns = [
+            columns: list[Array] = [
                 *(np.full(count, number, np.int32) for number in (partition, channel, task)),
                 np.arange(count) + sent[partition, channel],
                 offsets[1:] == len(whole) - start,
