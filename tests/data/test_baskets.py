@@ -81,3 +81,11 @@ def test_a_support_of_count_over_n_asks_for_that_count(fraction):
 
 def test_supports_that_rounding_up_gets_wrong():
     assert [count_for_support(*pair) for pair in ((0.07, 100), (0.28, 25), (21 / 303, 303))] == [7, 7, 21]
+
+
+@pytest.mark.parametrize("odd", [[], [5, 5], [7, 2], [None, 3], [3, None]])
+@pytest.mark.parametrize("at", [0, 255, 256, 600])
+def test_one_odd_basket_among_sorted_ones(odd, at):
+    rows = [[*range(number % 5, number % 9)] for number in range(600)]
+    rows.insert(at, odd)
+    assert list(pm.Baskets.from_lists(rows)) == [sorted(set(row) - {None}) for row in rows]

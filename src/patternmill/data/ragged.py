@@ -15,6 +15,7 @@ from patternmill.runtime.work import Work, interruptibly
 ID_LIST = pa.large_list(pa.int32())
 DROPPED = -1
 _SHORT_ROW = 32 * IDS_A_BLOCK
+_ROWS_A_RUN = 256
 _VALUES_A_THREAD = 60_000
 
 
@@ -171,8 +172,9 @@ def _count_values(rows: Ragged, weights: Counts, counts: Counts) -> None:
 
 @kernel
 def _recode(rows: Ragged, new_ids: Ids, spare: Ids, ends: Counts, values: Ids) -> int:
-    end = 0
-    for row in range(len(ends)):
+    first = _recode_in_order(rows, new_ids, ends, values)
+    end = rows.offsets[first] - rows.offsets[0]
+    for row in range(first, len(ends)):
         start, greatest, rising = end, DROPPED, True
         for value in rows.values[rows.offsets[row] : rows.offsets[row + 1]]:
             new_id = values[np.uint64(end)] = new_ids[np.uint32(value)]
@@ -182,7 +184,30 @@ def _recode(rows: Ragged, new_ids: Ids, spare: Ids, ends: Counts, values: Ids) -
         if not rising:
             end = start + _sort_distinct(values[start:], end - start, spare)
         ends[row] = end
-    return end
+    return int(end)
+
+
+@inline
+def _recode_in_order(rows: Ragged, new_ids: Ids, ends: Counts, values: Ids) -> int:
+    """Take runs of rows in flat loops for as long as they come out whole and rising. Returns how many rows."""
+    base = rows.offsets[0]
+    for first in range(0, len(ends), _ROWS_A_RUN):
+        last = min(first + _ROWS_A_RUN, len(ends))
+        old = rows.values[rows.offsets[first] : rows.offsets[last]]
+        new = values[rows.offsets[first] - base : rows.offsets[last] - base]
+        faults, previous = 0, DROPPED
+        for position in range(len(old)):
+            new_id = new[position] = new_ids[np.uint32(old[position])]
+            faults += np.int64(new_id <= previous) + np.int64(new_id == DROPPED)
+            previous = new_id
+        for row in range(first, last):  # a fall from one row to the next is no fault
+            start = rows.offsets[row] - rows.offsets[first]
+            ends[row] = rows.offsets[row + 1] - base
+            if 0 < start < rows.offsets[row + 1] - rows.offsets[first]:
+                faults -= new[np.uint64(start)] <= new[np.uint64(start - 1)]
+        if faults:
+            return first
+    return len(ends)
 
 
 @inline
