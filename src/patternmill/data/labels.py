@@ -93,7 +93,7 @@ def as_items(items: Items) -> list[Any]:
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str | bytes) else [items]
 
 
-def find_ids(labels: Labels, items: Items, option: str) -> Ids:
+def find_ids(labels: Labels, items: Items, option: str, whose: str = "the data") -> Ids:
     """The distinct ids, rising, of the items that an option names. An unknown item is an error."""
     if items is None:
         return np.empty(0, np.int32)
@@ -105,5 +105,5 @@ def find_ids(labels: Labels, items: Items, option: str) -> Ids:
     if (ids == DROPPED).any():
         unknown = wanted[int(ids.argmin())]
         hint = suggestion(unknown, labels[:_MOST_SUGGESTED_FROM].to_pylist())
-        raise OptionError(f"{option} names {unknown!r}, which is not an item of the data.{hint}")
+        raise OptionError(f"{option} names {unknown!r}, which is not an item of {whose}.{hint}")
     return np.unique(ids)

@@ -4,7 +4,7 @@ import collections
 import functools
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -51,12 +51,22 @@ class Result:
     n: int
     run: RunRecord
     data: Any = None
+    #: How many more items the data had. A saved result keeps only the labels that it shows.
+    unlisted: int = field(default=0, kw_only=True)
 
     #: The stored columns: lists of ids (the `sides`), then counts.
     schema: ClassVar[pa.Schema]
     sides: ClassVar[tuple[str, ...]]
     #: What one row is called, in the plural.
     noun: ClassVar[str]
+
+    @property
+    def n_items(self) -> int:
+        """The distinct items of the data that was mined."""
+        return len(self.labels) + self.unlisted
+
+    def ids_of(self, items: Items, option: str) -> Ids:
+        return find_ids(self.labels, items, option, "this result" if self.unlisted else "the data")
 
     @property
     def has_events(self) -> bool:
@@ -91,7 +101,7 @@ class Result:
         """
         check_keywords(bounds, [f"{end}_{name}" for name in self.known_measures for end in ("min", "max")])
         limits = {name: check_number(name, bound, -np.inf) for name, bound in bounds.items()}
-        needed, banned = find_ids(self.labels, include, "include"), find_ids(self.labels, exclude, "exclude")
+        needed, banned = self.ids_of(include, "include"), self.ids_of(exclude, "exclude")
         keep = functools.partial(self.blank()._passing, needed, banned, limits)
         return replace(self, store=self.store.transform(keep))
 

@@ -69,7 +69,7 @@ def rules_from(
     lowest = int(counts.min(initial=itemsets.n))
     table = gather_or_advise(plan, lowest, itemsets.n, Rules.schema, work, Rules.noun)
     run = rules_record(itemsets.run, query, top_k, time.perf_counter() - started)
-    rules = Rules(LocalStore(table), itemsets.labels, itemsets.n, run, count.data)
+    rules = Rules(LocalStore(table), itemsets.labels, itemsets.n, run, count.data, unlisted=itemsets.unlisted)
     return rules if top_k is None else rules.sort().head(min(top_k, len(rules)))
 
 

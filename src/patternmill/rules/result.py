@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from patternmill.data.arrays import Array, Counts, Floats, Ids, to_arrow, to_numpy
 from patternmill.data.baskets import Baskets
-from patternmill.data.labels import Items, as_items, find_ids
+from patternmill.data.labels import Items, as_items
 from patternmill.data.ragged import ID_LIST, Ragged
 from patternmill.errors import OptionError, check_choice, check_keywords
 from patternmill.results.matching import BasketResult, baskets_in_memory, joined
@@ -131,7 +131,7 @@ class Rules(BasketResult):
         ends = [f"{end}_{name}" for name in self.known_measures for end in ("min", "max")]
         check_keywords(bounds, ["include", "exclude", *_SIDE_FILTERS, *ends])
         given = zip(_SIDE_FILTERS, (antecedent, antecedent_has, consequent, consequent_has), strict=True)
-        named = {option: find_ids(self.labels, items, option) for option, items in given if items is not None}
+        named = {option: self.ids_of(items, option) for option, items in given if items is not None}
         store = self.store
         if bounds or include is not None or exclude is not None:
             measured = self._able_to_measure(bound[4:] for bound in bounds)
@@ -153,7 +153,7 @@ class Rules(BasketResult):
 
         if not 0 < (alpha := check_number("alpha", alpha, 0, 1)) < 1:
             raise OptionError(f"alpha must lie between 0 and 1, such as 0.05, not {alpha}.")
-        space = SearchSpace.of(self.run.options, self.labels)
+        space = SearchSpace.of(self.run.options, self.labels, self.unlisted)
         keep = functools.partial(self.blank()._significant, space, alpha)
         return replace(self, store=self.store.transform(keep))
 

@@ -41,10 +41,11 @@ class SearchSpace:
     max_consequent: int
 
     @classmethod
-    def of(cls, options: Mapping[str, Any], labels: Labels) -> "SearchSpace":
-        """From the options in a run record."""
+    def of(cls, options: Mapping[str, Any], labels: Labels, unlisted: int = 0) -> "SearchSpace":
+        """From the options in a run record. No option names the `unlisted` items, which have no label."""
         search = RuleQuery.from_options(options).on(0, labels)
-        roles = search.roles
+        open_sides = ANTECEDENT * ("antecedent" not in options) | CONSEQUENT * ("consequent" not in options)
+        roles = np.concatenate([search.roles, np.full(unlisted, open_sides, np.uint8)])
         roles[find_ids(labels, options.get("exclude"), "exclude")] = 0
         needed = find_ids(labels, options.get("include"), "include")
         free, included = _Roles.of(np.delete(roles, needed)), _Roles.of(roles[needed])
