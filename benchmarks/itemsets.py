@@ -56,6 +56,7 @@ RACES = [
 ]
 #: The geometric mean and the least ratio that each group must reach.
 TARGETS = {"reference": (8, 3), "other": (8, 3), "closed": (4, 1.5), "maximal": (4, 1.5)}
+REPEATS = {"repeats": 7, "enough_seconds": 2}  # runs of milliseconds vary by a third
 SCALING = [Case("threads", "chess", 640, "closed"), Case("threads", "quest-million", 20, "closed")]
 TOP = [("retail", 100), ("retail", 100_000), ("chess", 1000), ("chess", 1_000_000), ("quest-million", 10_000)]
 
@@ -127,10 +128,8 @@ def race(races):
     )
     ratios, memory_ratios = {group: [] for group in TARGETS}, []
     for case in races:
-        mine = measure(ours, case.data, {"min_count": case.min_count, "kind": case.kind})
-        peers = {
-            name: measure(pyfim, case, name, enough_seconds=3, cut_off=60) for name in ("fpgrowth", "eclat")
-        }
+        mine = measure(ours, case.data, {"min_count": case.min_count, "kind": case.kind}, **REPEATS)
+        peers = {name: measure(pyfim, case, name, cut_off=60, **REPEATS) for name in ("fpgrowth", "eclat")}
         peak = min(peer.peak_bytes for peer in peers.values() if not peer.cut_off)
         if case.kind == "all":  # rusket's closed miner repeats rows, and it has no maximal one
             peers["rusket"] = measure(

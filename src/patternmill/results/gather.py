@@ -22,7 +22,7 @@ Task: TypeAlias = Callable[[], Iterable[pa.RecordBatch]]
 Plan: TypeAlias = Callable[[int, Work], Sequence[Task]]
 
 _ADVICE_SECONDS = 2.0
-_ADVICE_BYTES = 500_000_000
+_TRIAL_SECONDS, _TRIAL_BYTES = 1.5, 500_000_000
 
 
 class Budget:
@@ -59,6 +59,7 @@ def gather_or_advise(
     plan: Plan, min_count: int, n: int, schema: pa.Schema, work: Work, noun: str
 ) -> pa.Table:
     """Like `gather`, but a refusal names a threshold that was tried and fits."""
+    started = time.monotonic()
     try:
         return gather(plan(min_count, work), schema, work, noun)
     except TooManyPatterns as overflow:
@@ -66,46 +67,38 @@ def gather_or_advise(
             raise
         reason = str(overflow)
     # Out here the traceback, and with it the rows gathered so far, has been let go.
-    raise advice(reason, plan, min_count, n, work)
+    raise advice(reason, plan, min_count, n, work, time.monotonic() - started)
 
 
-def advice(reason: str, plan: Plan, min_count: int, n: int, work: Work) -> TooManyPatterns:
-    """The refusal of a search at `min_count`, with what to do instead."""
-    return refusal(reason, *_fitting_threshold(plan, min_count, n, work), n)
+def advice(reason: str, plan: Plan, min_count: int, n: int, work: Work, spent: float = 0) -> TooManyPatterns:
+    """The refusal of a search at `min_count`. A trial of another count gets the time that it `spent`."""
+
+    def rows_at(count: int) -> int:
+        budget = Budget(min(work.memory_limit // 2, _TRIAL_BYTES))
+        with work.trial(max(spent, _TRIAL_SECONDS)) as trial:
+            trial.map(lambda task: sum(len(budget.admit(batch)) for batch in task()), plan(count, trial))
+        return budget.rows
+
+    return refusal(reason, rows_at, min_count, n, 3 * max(spent, _TRIAL_SECONDS))
 
 
-def refusal(reason: str, count: int, rows: int, n: int) -> TooManyPatterns:
-    """`count` is a threshold that fits, and gives `rows`. With no rows it is not worth naming."""
+def refusal(
+    reason: str, rows_at: Callable[[int], int], too_low: int, n: int, patience: float = math.inf
+) -> TooManyPatterns:
+    """Bisect, on a log scale, for a low count at which `rows_at` is not refused, and name it.
+
+    That goes on for a moment, but for `patience` seconds while no count is known that leaves a pattern.
+    """
+    count, rows, started = n + 1, 0, time.monotonic()
+    while count - too_low > 1 and time.monotonic() - started < (_ADVICE_SECONDS if rows else patience):
+        middle = max(math.isqrt(too_low * count), too_low + 1)
+        try:
+            count, rows = middle, rows_at(middle)
+        except (TooManyPatterns, Stopped):
+            too_low = middle
     threshold = f"min_count={count} (support {count / n:.3g}) gives {rows:,}, which fit. " if rows else ""
     return TooManyPatterns(
         f"{reason} {threshold}To get fewer{' at this threshold' if rows else ''}, use kind='closed' or "
         "kind='maximal', max_length or top_k.",
         count if rows else None,
     )
-
-
-def _fitting_threshold(plan: Plan, too_low: int, n: int, work: Work) -> tuple[int, int]:
-    """Bisect, on a log scale and for a bounded time, for a low threshold that fits; and its rows."""
-    fitting, rows = n + 1, 0
-    deadline = time.monotonic() + _ADVICE_SECONDS
-    # Until one threshold with some patterns is known, there is nothing to advise, so look for longer.
-    while (
-        fitting - too_low > 1 and (left := deadline + (0 if rows else _ADVICE_SECONDS) - time.monotonic()) > 0
-    ):
-        middle = max(math.isqrt(too_low * fitting), too_low + 1)
-        found = _rows_if_fitting(plan, middle, work, min(left, _ADVICE_SECONDS / 2))
-        if found is None:
-            too_low = middle
-        else:
-            fitting, rows = middle, found
-    return fitting, rows
-
-
-def _rows_if_fitting(plan: Plan, min_count: int, work: Work, seconds: float) -> int | None:
-    budget = Budget(min(work.memory_limit // 2, _ADVICE_BYTES))
-    try:
-        with work.trial(seconds) as trial:
-            trial.map(lambda task: sum(len(budget.admit(batch)) for batch in task()), plan(min_count, trial))
-    except (TooManyPatterns, Stopped):
-        return None
-    return budget.rows

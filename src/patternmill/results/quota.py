@@ -1,7 +1,5 @@
 """What mining jobs give back, and keeping it within the memory limit."""
 
-import math
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -19,7 +17,6 @@ from patternmill.runtime.record import Round
 #: Stored rows, on the engine or at the driver.
 Found: TypeAlias = Sequence[Dataset | pa.Table]
 
-_ADVICE_SECONDS = 3.0
 _TRIAL_BYTES = 250_000_000
 
 
@@ -52,15 +49,7 @@ def within_limit(attempt: Callable[[int, int], Found], min_count: int, n: int, l
         if refused.min_count is not None:
             raise
         reason = str(refused)
-    too_low, fitting, rows = min_count, n + 1, 0
-    deadline = time.monotonic() + _ADVICE_SECONDS
-    while fitting - too_low > 1 and (not rows or time.monotonic() < deadline):
-        middle = max(math.isqrt(too_low * fitting), too_low + 1)
-        try:
-            fitting, rows = middle, rows_in(attempt(middle, min(limit // 2, _TRIAL_BYTES)))
-        except TooManyPatterns:
-            too_low = middle
-    raise refusal(reason, fitting, rows, n)
+    raise refusal(reason, lambda count: rows_in(attempt(count, min(limit // 2, _TRIAL_BYTES))), min_count, n)
 
 
 def rows_in(found: Found) -> int:

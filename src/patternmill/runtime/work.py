@@ -21,7 +21,7 @@ Outcome = TypeVar("Outcome")
 _REFRESH_SECONDS = 0.1
 # A thread inside the compiler or a library sees no stop flag, and Ctrl-C must not wait for it.
 _PATIENCE_SECONDS = 0.25
-_VALUES_WORTH_A_THREAD = 2_000_000
+_VALUES_WORTH_A_THREAD = 8_000_000
 
 
 class Stopped(Exception):
