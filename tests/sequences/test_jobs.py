@@ -1,10 +1,12 @@
 import random
+import time
 
 import pyarrow as pa
 import pytest
 
 import patternmill as pm
 from patternmill.data.generators import QuestSequences
+from tests.interrupts import interrupted_once
 from tests.needs import shared
 from tests.oracles.sequences import sequential_patterns
 from tests.sequences.cases import letters, random_data, random_query, rows, spmf_lists
@@ -127,6 +129,16 @@ def test_a_runaway_is_refused_with_a_threshold_that_fits(algorithm):
     with pytest.raises(pm.TooManyPatterns) as refusal:
         pm.mine_sequences(data, min_count=1, algorithm=algorithm, engine=engine, memory_limit="4MB")
     assert refusal.value.min_count == 3
+
+
+@pytest.mark.parametrize("algorithm", ["auto", pm.DSPDBV(depth=60), pm.SPAMC(depth=60)], ids=str)
+def test_ctrl_c_stops_endless_work(algorithm):
+    endless = {"min_length": 30} | ({"max_gap": 2, "include": [0, 60]} if algorithm == "auto" else {})
+    pm.mine_sequences(VISITS, min_count=2, algorithm=algorithm, engine=shuffling(0))
+    started = time.monotonic()
+    with interrupted_once(lambda: time.monotonic() > started + 0.3):
+        data = [[*range(60), None, None, 60]]
+        pm.mine_sequences(data, min_count=1, algorithm=algorithm, engine=shuffling(0), **endless)
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "dspdbv", "spamc"])

@@ -152,6 +152,19 @@ def test_a_runaway_is_refused_with_a_threshold_that_fits():
     assert len(next(iter(pm.stream_sequences(data, min_count=1, memory_limit="20MB")))) > 0
 
 
+def test_matches_that_outgrow_memory_are_refused():
+    with pytest.raises(pm.TooManyPatterns, match="The matches of patterns of"):
+        pm.mine_sequences([["a"] * 20_000], min_count=1, max_gap=1, kind="closed", memory_limit="2MB")
+
+
+def test_a_stream_larger_than_memory_is_written_whole(tmp_path):
+    data = [list(range(16))]
+    pm.stream_sequences(data, min_count=1, memory_limit="1MB").write(tmp_path / "all.parquet")
+    saved = pm.load(tmp_path / "all.parquet")
+    assert len(saved) == 2**16 - 1
+    assert saved == pm.mine_sequences(data, min_count=1)
+
+
 def test_ctrl_c_stops_a_search_that_finds_nothing():
     data = [[*range(80), None, None, 80]]  # no gap of 2 reaches the last item
     pm.mine_sequences([[1]], min_count=1)

@@ -61,7 +61,7 @@ class Sequences:
     @classmethod
     def from_lists(cls, sequences: Iterable[Iterable[Any]]) -> "Sequences":
         """From Python lists of events. An event is a label, or a list, tuple or set of labels."""
-        rows = sequences if isinstance(sequences, list) else list(sequences)
+        rows: list[Any] = sequences if isinstance(sequences, list) else list(sequences)
         with contextlib.suppress(pa.ArrowException, OverflowError, UnicodeError):  # explained below
             if lone_items := encode_lists(rows):
                 (offsets, codes), ids, labels = lone_items

@@ -128,7 +128,7 @@ def _match(
             sequence = data.sequence_of[np.uint32(trail.ends[match])]
             if len(holders.offsets) and sequence != last_sequence:
                 holders.values[holders.offsets[pattern] + count] = sequence
-            count += (sequence != last_sequence) * weight_at(data.tiers, np.int64(trail.ends[match]))
+            count += (sequence != last_sequence) * weight_at(data.tiers, trail.ends[match])
             last_sequence = sequence
         if count:
             last = trail.offsets[len(steps)] - 1
@@ -152,7 +152,7 @@ def _follow(data: Timeline, trail: _Trail, level: int, step: int) -> int:
         return int(size)
     for match in range(trail.offsets[level - 1], trail.offsets[level]):
         end, deadline = np.uint32(trail.ends[match]), trail.deadlines[match]
-        opens, closes = np.int64(end), np.int64(end) + 1
+        opens, closes = trail.ends[match], trail.ends[match] + 1
         if step >= 0:
             opens, closes = data.opens[end], min(data.closes[end], deadline)
             if match + 1 < trail.offsets[level]:

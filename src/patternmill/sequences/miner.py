@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from patternmill.data.arrays import Array, Counts, list_array, to_arrow, to_numpy
+from patternmill.data.arrays import Array, Counts, Ids, Words, list_array, to_arrow, to_numpy
 from patternmill.data.query import UNLIMITED, Search
 from patternmill.errors import TooManyPatterns
 from patternmill.results.base import side_ids
@@ -41,36 +41,28 @@ class _Room(NamedTuple):
 
     @classmethod
     def of(cls, data: Timeline, focuses: bool) -> "_Room":
-        n_steps, n_events, n_ends = (
-            2 * data.n_items + 1,
-            len(data.sequence_of) + 1,
-            4 * len(data.event_of) + 1024,
-        )
+        n_steps, n_events = 2 * data.n_items + 1, len(data.sequence_of) + 1
+        n_nodes, n_ends = 2 * n_steps + 1024, 4 * len(data.event_of) + 1024
         longest = int(data.sizes().max(initial=0)) + 1
-        ids, counts = (functools.partial(np.empty, dtype=dtype) for dtype in (np.int32, np.int64))
-        n_nodes, n_found = 2 * n_steps + 1024, BATCH_ITEMS + longest
-        found = Found(counts(n_found), counts(n_found), ids(n_found), counts(n_found), np.zeros(3, np.int64))
-        found.pattern_offsets[0] = found.event_offsets[0] = 0
-        focus = Focus(
-            ids(64), np.zeros(data.n_items, np.uint64), *np.empty((2, n_events * focuses), np.uint64)
-        )
+        n_found, n_deadlines = BATCH_ITEMS + longest, n_ends if len(data.deadlines) else 0
+        found = Found(_counts(n_found), _counts(n_found), _ids(n_found), _counts(n_found), _counts(3))
+        focus = Focus(_ids(64), _words(data.n_items), _words(n_events * focuses), _words(n_events * focuses))
+        tally = Tally(_ids(n_steps), _counts(n_steps), _ids(n_steps), _ids(n_steps), data.first_only)
+        for zeroed in (
+            found.pattern_offsets[:1],
+            found.event_offsets[:1],
+            found.used,
+            focus.bits,
+            *tally[:3],
+        ):
+            zeroed.fill(0)
         return cls(
-            Nodes(
-                ids(n_nodes),
-                counts(n_nodes),
-                counts(n_nodes),
-                ids(n_ends),
-                ids(n_ends if len(data.deadlines) else 0),
+            Nodes(_ids(n_nodes), _counts(n_nodes), _counts(n_nodes), _ids(n_ends), _ids(n_deadlines)),
+            Path(
+                _ids(longest), _ids(longest), _counts(longest), _counts(longest), _counts(longest), _counts(1)
             ),
-            Path(ids(longest), ids(longest), counts(longest), counts(longest), counts(longest), counts(1)),
-            Tally(
-                np.zeros(n_steps, np.int32),
-                np.zeros(n_steps, np.int64),
-                np.zeros(n_steps, np.int32),
-                ids(n_steps),
-                data.first_only,
-            ),
-            Scratch(np.empty(n_events, np.uint64), ids((4, n_events)), ids(64), focus),
+            tally,
+            Scratch(_words(n_events), _ids(4, n_events), _ids(64), focus),
             found,
         )
 
@@ -89,6 +81,18 @@ class _Room(NamedTuple):
             for column in nodes[3:]
         )
         return self._replace(nodes=Nodes(*stack, *lists))
+
+
+def _ids(*shape: int) -> Ids:
+    return np.empty(shape, np.int32)
+
+
+def _counts(size: int) -> Counts:
+    return np.empty(size, np.int64)
+
+
+def _words(size: int) -> Words:
+    return np.empty(size, np.uint64)
 
 
 def _with_room(column: Array, used: int, free: int) -> Array:
@@ -111,12 +115,13 @@ class Miner:
         self._idle_rooms: list[_Room] = []
 
     def _useful_words(self) -> int:
-        """Tables of only some items serve from the third item on, and only if those are the commonest."""
+        """Tables of only some items serve from the third item on, if those make up most of the data."""
         depth = self._search.max_length + (self._search.kind != "all")
         n_words = affordable_words(self._data, self._work.memory_limit)
         if 64 * n_words >= self._data.n_items:
             return n_words if depth > 1 else 0
-        return n_words if depth > 2 and self._search.top_k is None else 0
+        covered = self._data.occurrences.offsets[64 * n_words]
+        return n_words if depth > 2 and 2 * covered > len(self._data.event_of) else 0
 
     def branches(self) -> list[Branch]:
         """The whole search. However it is cut, the patterns come in the same order."""
@@ -210,8 +215,8 @@ def _lone_item_offsets() -> Counts:
     return np.arange(2 * BATCH_ITEMS + 1)
 
 
-def _scores(batch: pa.RecordBatch) -> Iterator[tuple[int, int]]:
-    return zip(to_numpy(batch["count"]).tolist(), side_ids(batch["pattern"]).lengths().tolist(), strict=True)
+def _scores(batch: pa.RecordBatch) -> Iterator[Floor]:
+    return map(Floor, to_numpy(batch["count"]).tolist(), side_ids(batch["pattern"]).lengths().tolist())
 
 
 def descend_to_top(

@@ -55,7 +55,7 @@ class Directory(NamedTuple):
 @inline
 def _extent(header: int) -> tuple[int, int]:
     """The first word that a block keeps, and how many."""
-    return np.int64(header) & 0xFFFFFFFF, np.int64(header) >> 32
+    return int(np.int64(header) & 0xFFFFFFFF), int(np.int64(header) >> 32)
 
 
 @kernel
@@ -86,7 +86,7 @@ def write_vector(layout: Layout, events: Ids, sequence_of: Ids, draft: Draft, bl
             previous, start, size = sequence, size, size + layout.slots[sequence + 1] - layout.slots[sequence]
         position = event - layout.bounds[sequence]
         draft.positions[start + (position >> 3)] |= 1 << (position & 7)
-    return _trim(draft, np.int64(sequence_of[events[0]] >> 6), (previous >> 6) + 1, size, block)
+    return _trim(draft, int(np.int64(sequence_of[events[0]] >> 6)), (previous >> 6) + 1, size, block)
 
 
 @helper
@@ -136,11 +136,8 @@ def join_vectors(
             at = directory.starts[
                 np.uint64(directory.firsts[own] + popcount(items.words[own] & (bit - _ONE)))
             ]
-            slot, width, anywhere = (
-                layout.slots[sequence],
-                layout.slots[sequence + _ONE] - layout.slots[sequence],
-                0,
-            )
+            slot, anywhere = layout.slots[sequence], np.int64(0)
+            width = layout.slots[sequence + _ONE] - slot
             for byte in range(width):
                 positions = opened[np.uint64(slot + byte)] & directory.data[np.uint64(at + byte)]
                 draft.positions[np.uint64(size + byte)] = positions

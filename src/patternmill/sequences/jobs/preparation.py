@@ -116,7 +116,7 @@ def _count(batches: Batches, task: Task) -> Iterator[pa.Table]:
     for rows in batches:
         data = Sequences.from_arrow(single(rows["events"]))
         task.count(_SEQUENCES, len(data))
-        task.count(_JOINED, len(data.events.values) - np.count_nonzero(data.events.lengths()))
+        task.count(_JOINED, len(data.events.values) - int(np.count_nonzero(data.events.lengths())))
         yield label_totals(
             data.labels, count=data.item_counts(), occurrences=data.events.value_counts(data.n_items)
         )

@@ -60,10 +60,8 @@ class _Round:
 
 
 def mine_published(census: Census, search: Search, algorithm: Published, quota: Quota, log: Log) -> Found:
-    engine, ids = (
-        census.feed.engine,
-        np.setdiff1d(np.arange(len(census.labels)), search.exclude).astype(np.int32),
-    )
+    engine = census.feed.engine
+    ids = np.delete(np.arange(len(census.labels), dtype=np.int32), search.exclude)
     side = _Round(search, ids, census.values_of(ids), isinstance(algorithm, DSPDBV), census.joins, quota)
     done = census.feed.run(replace(_counting("convert", _convert, side), map_outputs={"lengths": _LENGTHS}))
     found, lengths = [_logged(done, log)], done.named["lengths"]
@@ -113,7 +111,8 @@ def _convert(batches: Batches, task: Task) -> Iterator[Emitted]:
         present, counts[present], np.where(counts, np.cumsum(counts > 0) - 1, DROPPED).astype(np.int32)
     )
     timeline = Timeline.of(data, ranking.ranks, Timing(), len(present))
-    lengths = np.diff(np.unique(timeline.bounds))
+    lengths: Counts = np.diff(timeline.bounds)
+    lengths = lengths[lengths > 0]
     yield "lengths", pa.Table.from_arrays([to_arrow(lengths)], schema=_LENGTHS)
     sequence_of, done = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths), 0
     for blocks in item_blocks(Layout.of(lengths), timeline.occurrences, sequence_of, side.dynamic):

@@ -93,7 +93,7 @@ def _recounted(
     census = take_census(sequences_or_scan(data, work, lazy=True), engine, Log(), is_round=False)
     check_source(patterns, data, census.n)
     ids = translate(census.labels, patterns.labels)
-    shared = np.flatnonzero(ids != DROPPED)
+    shared = np.flatnonzero(ids != DROPPED).astype(np.int32)
     side = (sides, patterns.blank(), census.values_of(shared), census.labels.take(to_arrow(shared)))
     done = census.feed.run(Job("recount", _COUNTS, _count, key=("number",), combine=sum_by_key, side=side))
     found, counts = done.output.collect(), np.zeros(len(sides.offsets) - 1, np.int64)

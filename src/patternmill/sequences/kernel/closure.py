@@ -127,7 +127,7 @@ def has_timed_insertion(
 @inline
 def _first_leading_to(data: Timeline, place: int, previous: int, finish: int) -> int:
     """The first event from which a match may go on at `place`, and could not already at `previous`."""
-    event = np.int64(place)
+    event = int(np.int64(place))
     while event and data.closes[event - 1] > place and data.opens[event - 1] > previous:
         if len(data.deadlines) and data.deadlines[event - 1] <= finish:
             break
@@ -155,7 +155,9 @@ def skips_companion(data: Timeline, nodes: Nodes, path: Path, tally: Tally, leve
     node, event = path.upcoming[level] - 1, path.items[path.event_starts[level] : level + 1]
     n_touched = 0
     for number, end in enumerate(nodes.ends[nodes.offsets[node] : nodes.offsets[node + 1]]):
-        n_touched, count = _note_others(data, tally, end, event, number, np.int64(1), n_touched, event[-1])
+        n_touched, count = _note_others(
+            data, tally, end, event, number, int(np.int64(1)), n_touched, event[-1]
+        )
         if count <= number:
             clear(tally, n_touched)
             return False

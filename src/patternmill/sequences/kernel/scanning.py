@@ -41,7 +41,7 @@ def extend_by_scanning(
     for step in tally.touched[:n_touched]:
         item = step - n_items * (step >= n_items)
         frequent = tally.sequences[step] >= min_count
-        words |= np.int64(frequent) << min(item >> 6, LAST_WORD)
+        words |= int(np.int64(frequent)) << min(item >> 6, LAST_WORD)
         if frequent and low <= step < high:
             nodes.steps[top] = step
             top += 1
@@ -75,16 +75,16 @@ def _scan(data: Timeline, nodes: Nodes, tally: Tally, node: int, filling: bool) 
             prefetch(offsets, coming)
         # Each array left unread is a cache miss saved: without times, its end stands for a sequence.
         end = np.uint32(nodes.ends[np.uint64(match)])
-        opens, closes = np.int64(end) + 1, np.int64(data.closes[end])
+        opens, closes = int(np.int64(end)) + 1, int(np.int64(data.closes[end]))
         sequence = deadline = closes
-        weight = weight_at(data.tiers, np.int64(end))
+        weight = weight_at(data.tiers, opens - 1)
         if data.timed:
             opens, sequence = data.opens[end], data.sequence_of[end]
             deadline = nodes.deadlines[match] if len(data.deadlines) else closes
             closes = min(closes, deadline)
         if match + 1 < stop and not data.first_only:
             following = np.uint32(nodes.ends[np.uint64(match + 1)])
-            closes = min(closes, data.opens[following] if data.timed else np.int64(following) + 1)
+            closes = min(closes, data.opens[following] if data.timed else int(following) + 1)
         if not data.single:
             opens, closes = offsets[np.uint64(opens)], offsets[np.uint64(closes)]
         for at in range(opens, closes):

@@ -144,7 +144,9 @@ def _holds_nothing_closed(
     if not data.single and skips_companion(data, nodes, path, tally, level):
         return True
     count = nodes.counts[path.upcoming[level] - 1]
-    return not data.timed and has_insertion(data, nodes, path, tally, scratch, level, count, np.bool_(True))
+    return not data.timed and has_insertion(
+        data, nodes, path, tally, scratch, level, count, bool(np.bool_(True))
+    )
 
 
 @inline
@@ -153,7 +155,7 @@ def _has_insertion(
 ) -> bool:
     if data.timed:
         return has_timed_insertion(data, nodes, path, tally, scratch, level, needed)
-    return has_insertion(data, nodes, path, tally, scratch, level, needed, np.bool_(False))
+    return has_insertion(data, nodes, path, tally, scratch, level, needed, bool(np.bool_(False)))
 
 
 @inline

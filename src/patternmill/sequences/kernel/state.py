@@ -98,7 +98,7 @@ def note(tally: Tally, step: int, sequence: int, weight: int, n_touched: int) ->
     """Count one match of a step, sequences coming in order. Returns how many steps are touched now."""
     at = np.uint64(step)
     tally.touched[np.uint64(n_touched)] = step
-    n_touched += tally.matches[at] == 0
+    n_touched += bool(tally.matches[at] == 0)
     is_first = tally.last_sequence[at] != sequence + 1
     tally.matches[at] += is_first | (not tally.first_only)
     tally.sequences[at] += is_first * weight

@@ -74,7 +74,7 @@ def _fill_word(data: Timeline, tables: Tables, word: int, min_count: int) -> Non
             tables.events[item, np.uint32(event >> 6)] |= _ONE << np.uint64(event & 63)
             if not data.single and data.items.values[data.items.offsets[event + 1] - 1] != item:
                 tables.joinable[item, np.uint32(event >> 6)] |= _ONE << np.uint64(event & 63)
-                joined += weight_at(data.tiers, np.int64(event))
+                joined += weight_at(data.tiers, event)
         tables.often_joined[item] = joined >= min_count
     for sequence in range(len(data.bounds) - 1):
         following = np.uint64(0)
@@ -151,7 +151,7 @@ def _group_by_sequence(data: Timeline, ends: Ids, heads: Ids, firsts: Ids) -> in
         end = np.uint32(ends[match])
         heads[np.uint64(count)] = match
         firsts[np.uint64(count)] = data.opens[end] - 1 if data.timed else ends[match]
-        count += end >= closes
+        count += ends[match] >= closes
         closes = data.closes[end]
     heads[count] = len(ends)
     return count
@@ -172,7 +172,7 @@ def _list_beside(here: Words, ends: Ids, bit: int, child: Ids) -> int:
     size = 0
     for end in ends:
         child[np.uint64(size)] = end
-        size += np.int64(here[np.uint32(end)] >> np.uint64(bit) & _ONE)
+        size += bool(here[np.uint32(end)] >> np.uint64(bit) & _ONE)
     return size
 
 
@@ -185,7 +185,7 @@ def _list_later(data: Timeline, tables: Tables, firsts: Ids, masks: Words, item:
         while holding:
             end = np.uint32(firsts[np.uint64(block + lowest_bit(holding))])
             holding &= holding - _ONE
-            start = np.int64(end) + 1
+            start = int(np.int64(end)) + 1
             ahead = _bits_from(events, start)
             while not ahead:
                 start += 64
@@ -212,7 +212,7 @@ def _list_focused(data: Timeline, here: Words, firsts: Ids, masks: Words, bit: i
             for event in range(first + 1, first if data.single else data.closes[first]):
                 from_bit = here[np.uint64(event)] >> shift
                 child[np.uint64(size)] = event
-                size += np.int64(from_bit & np.uint64(from_bit > _ONE))
+                size += bool(from_bit & _ONE) & (from_bit > _ONE)
     return size
 
 
