@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BENCHMARKS := itemsets rules sequences files startup
+BENCHMARKS := itemsets rules sequences shapes verbs files startup
 
 .PHONY: demo test lint bench pins
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import patternmill as pm
+from patternmill.data.labels import vocabulary
 from patternmill.data.merging import merge_equal_rows
 from patternmill.data.query import count_for_support
 from patternmill.data.ragged import DROPPED, Ragged
@@ -89,3 +90,20 @@ def test_one_odd_basket_among_sorted_ones(odd, at):
     rows = [[*range(number % 5, number % 9)] for number in range(600)]
     rows.insert(at, odd)
     assert list(pm.Baskets.from_lists(rows)) == [sorted(set(row) - {None}) for row in rows]
+
+
+def test_labels_past_their_limit_are_refused():
+    buffers = [
+        None,
+        pa.py_buffer(np.array([0, 2**31])),
+        pa.py_buffer(np.zeros(2**31, np.uint8)),
+    ]  # never touched
+    with pytest.raises(pm.InputError, match="2 GiB"):
+        vocabulary(pa.Array.from_buffers(pa.large_string(), 1, buffers))
+
+
+def test_offsets_past_31_bits():
+    values = np.zeros(2**31 + 64, np.int32)  # only its end is touched
+    values[-3:] = 7, 8, 9
+    rows = Ragged(np.array([0, len(values) - 3, len(values)]), values)
+    assert rows.to_arrow()[1].as_py() == rows.take(np.array([1])).values.tolist() == [7, 8, 9]

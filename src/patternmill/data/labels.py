@@ -66,7 +66,12 @@ def _small_numbers(values: pa.Array | pa.ChunkedArray) -> tuple[Ids, Mask] | Non
 def vocabulary(values: pa.Array) -> tuple[Ids, Labels]:
     """The id of each of these values, which may repeat, and the labels."""
     if pa.types.is_large_string(values.type) or pa.types.is_string_view(values.type):
-        values = values.cast(pa.string())
+        try:
+            values = values.cast(pa.string())
+        except (pa.ArrowInvalid, pa.ArrowCapacityError):
+            raise InputError(
+                "The distinct items may hold at most 2 GiB of text. Is this the item column?"
+            ) from None
     present = pc.invert(pc.is_null(values, nan_is_null=True))
     if pa.types.is_string(values.type):
         present = pc.and_kleene(present, pc.binary_length(values).cast(pa.bool_()))
