@@ -32,7 +32,7 @@ def awaited(session: Any, action: Callable[[], Returned]) -> Returned:
 
 def _on_own_thread(session: Any, action: Callable[[], Returned]) -> Returned:
     """pyspark answers Ctrl-C on the main thread's connection to the JVM, in vain if an action occupies it."""
-    from pyspark import InheritableThread
+    import pyspark
 
     context, tag = session.sparkContext, f"patternmill-{secrets.token_hex(8)}"
     outcome: Future[Returned] = Future()
@@ -44,8 +44,9 @@ def _on_own_thread(session: Any, action: Callable[[], Returned]) -> Returned:
         except BaseException as failure:
             outcome.set_exception(failure)
 
-    thread = InheritableThread(act, session=session, daemon=True)
-    thread.start()
+    # From Spark 4 on, the session has tags of its own to inherit.
+    inherited: dict[str, Any] = {} if pyspark.__version__.startswith("3.") else {"session": session}
+    pyspark.InheritableThread(act, daemon=True, **inherited).start()
     try:
         while not wait([outcome], _POLL_SECONDS).done:
             pass
