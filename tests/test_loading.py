@@ -1,3 +1,4 @@
+import dataclasses
 import datetime
 import decimal
 import json
@@ -8,6 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import patternmill as pm
+from patternmill.mapreduce import Job
+from patternmill.results.cluster import ClusterStore
 
 BASKETS = [["milk", "tea"], ["jam", "milk", "tea"], ["jam", "milk"], ["egg"], []]
 SEQUENCES = [[["a", "b"], "c"], ["a", "c"], ["c"]]
@@ -27,11 +30,11 @@ def test_a_loaded_result_is_equal(tmp_path, kind, rows):
     result = RESULTS[kind]().head(rows)
     result.write(tmp_path / "x.parquet")
     loaded = pm.load(tmp_path / "x.parquet")
-    assert (type(loaded), loaded, loaded.run, loaded.labels) == (
+    assert (type(loaded), loaded, loaded.run, loaded.n_items) == (
         type(result),
         result,
         result.run,
-        result.labels,
+        result.n_items,
     )
     assert list(loaded) == list(result)
     assert getattr(loaded, "max_length", None) == getattr(result, "max_length", None)
@@ -63,6 +66,33 @@ def test_labels_keep_their_type(tmp_path, labels):
     assert pm.load(tmp_path / "x.parquet") == result
 
 
+@pytest.mark.parametrize("name", ["x.parquet", "x.spmf", "parts.parquet"])
+def test_a_file_holds_no_label_that_is_in_none_of_its_rows(tmp_path, name):
+    baskets = [["a", "b", "skipped"]] * 200 + [["c", "d"]] * 200 + [["private"]]
+    rules = pm.mine_rules(baskets, min_count=2, exclude="skipped")
+    if name == "parts.parquet":
+        with_parts = pm.LocalEngine(reducers=2, force_shuffle=True)
+        stored = with_parts.run(
+            Job("copy", rules.schema, lambda batches, task: batches), rules.store.collect()
+        )
+        rules = dataclasses.replace(rules, store=ClusterStore([stored.output]))
+    rules.write(tmp_path / name)
+    assert not any(b"private" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+    if name != "x.spmf":
+        pm.load(tmp_path / name).write(tmp_path / "again.parquet")
+        for loaded in map(pm.load, (tmp_path / name, tmp_path / "again.parquet")):
+            assert (loaded.labels.to_pylist(), loaded.n_items) == (["a", "b", "c", "d", "skipped"], 6)
+            assert len(loaded) == 4
+
+
+def test_a_loaded_result_is_as_strict_about_significance(tmp_path):
+    rules = pm.mine_rules([["a", "b"]] * 2 + [[f"rare {number}"] for number in range(40)], min_count=2)
+    rules.write(tmp_path / "x.parquet")
+    loaded = pm.load(tmp_path / "x.parquet")
+    assert len(loaded.significant()) == len(rules.significant()) == 0
+    assert len(dataclasses.replace(loaded, unlisted=0).significant()) == 2
+
+
 def test_improvement_survives_without_the_rules_it_was_measured_against(tmp_path):
     rules = RESULTS["rules"]().with_measures("improvement").filter(min_antecedent_length=2)
     rules.write(tmp_path / "x.parquet")
@@ -74,7 +104,7 @@ def test_a_folder_of_parts(tmp_path):
     result = pm.mine_itemsets(BASKETS, min_count=1, engine=engine)
     result.write(tmp_path / "whole.parquet")
     (folder := tmp_path / "parts.parquet").mkdir()
-    result.head(0).write(folder / "_patternmill.parquet")
+    result.write(folder / "_patternmill.parquet")
     for number in range(2):
         pq.write_table(
             pq.read_table(tmp_path / "whole.parquet").slice(number * 5, 5), folder / f"part-{number}.parquet"
@@ -106,6 +136,7 @@ def changed(path, columns=(), **described):
         {"columns": {"count": [5]}},
         {"columns": {"count": [1.0]}},
         {"n": 0},
+        {"unlisted": -1},
         {"type": "load"},
         {"type": "Itemsets"},
         {"labels": "AAAA"},

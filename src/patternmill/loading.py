@@ -104,9 +104,11 @@ def _described(saved: dict[str, Any]) -> Result:
         check_whole("max_length", own["max_length"])
     run = RunRecord.from_dict(saved["run"])
     n = check_whole("n", saved["n"], least=0)
-    result = kind(LocalStore(empty_table(kind.schema)), labels, n, run, **own)
+    unlisted = check_whole("unlisted", saved["unlisted"], least=0)
+    result = kind(LocalStore(empty_table(kind.schema)), labels, n, run, unlisted=unlisted, **own)
     if (
         n >= 2**62
+        or unlisted >= 2**31
         or not isinstance(run.options, dict)
         or set(result.shown_measures) - set(result.known_measures)
     ):

@@ -56,7 +56,7 @@ class Job:
                 resources["memory_limit"] //= 2
             return miner(self.read(scan), **query, **resources)
         result = miner(scan, engine=self.engine, algorithm=self.algorithm, **query, **resources)
-        rows, items = counted(result.n, _row_noun(scan)), counted(len(result.labels), "distinct items")
+        rows, items = counted(result.n, _row_noun(scan)), counted(result.n_items, "distinct items")
         self.tell(f"Scanned {rows} of {items} ({result.run.algorithm} on the {result.run.engine} engine).")
         return result
 

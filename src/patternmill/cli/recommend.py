@@ -86,4 +86,4 @@ def _warn_of_unknown(items: tuple[str, ...], rules: "Result") -> None:
         if item not in known:
             is_list = {part.strip() for part in item.split(",")} <= known
             hint = " Put spaces between items, not commas." if is_list else suggestion(item, known)
-            notify(f"{item!r} was not in the mined data.{hint}")
+            notify(f"{item!r} is in no rule.{hint}")

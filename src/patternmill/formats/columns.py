@@ -118,6 +118,12 @@ def present(column: pa.Array) -> Mask:
     return present(column.dictionary)[to_numpy(column.indices)]
 
 
+def entries_in_use(column: pa.DictionaryArray) -> Mask:
+    used = np.zeros(len(column.dictionary), np.bool_)
+    used[to_numpy(column.indices.drop_null())] = True
+    return used
+
+
 def row_lists(columns: Sequence[pa.Array]) -> pa.LargeListArray:
     """For each row, the list of its values in these columns of one type."""
     n_rows = len(columns[0])

@@ -57,7 +57,7 @@ class JsonLinesFile(Source):
         if not self._bare_lists or text.isspace():
             return text
         key = b'{"%b":' % ITEMS.encode()
-        return key + (b"}\n" + key).join(filter(bytes.strip, text.splitlines())) + b"}"
+        return key + (b"}\n" + key).join(line for line in text.splitlines() if line.strip()) + b"}"
 
     def _parse(self, block: Block, text: bytes, schema: pa.Schema | None) -> pa.Table:
         others = "infer" if schema is None else "ignore"

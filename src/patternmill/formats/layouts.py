@@ -173,8 +173,8 @@ def _flag_states(values: pa.Array) -> Array:
     """1 where a cell says yes, 0 where it says no or nothing, and 2 otherwise."""
     kind = leaf_type(values.type)
     if is_text(kind):
-        states = per_distinct(values, lambda distinct: to_arrow(_text_states(tidy(distinct))))
-        return to_numpy(decoded(states))
+        encoded = per_distinct(values, lambda distinct: to_arrow(_text_states(tidy(distinct))))
+        return to_numpy(decoded(encoded))
     if not (is_number(kind) or pa.types.is_boolean(kind)):
         return present(decoded(values)) * np.uint8(_NEITHER)
     values = decoded(values)

@@ -99,7 +99,7 @@ def _parse(text: Bytes, sequences: bool, parsed: _Parsed) -> tuple[int, int, int
         if np.uint8(byte - _ZERO) < 10:
             number = 0
             while np.uint8(byte - _ZERO) < 10:
-                digit = np.int64(byte) - _ZERO
+                digit = int(np.int64(byte)) - _ZERO
                 if number >= _LARGEST // 10 and (number > _LARGEST // 10 or digit > _LARGEST % 10):
                     return items, events, lines, start
                 number = number * 10 + digit

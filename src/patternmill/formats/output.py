@@ -41,6 +41,7 @@ def atomic_output(target: Target, inputs: Iterable[str] = ()) -> Iterator[Binary
     try:
         check_target(target, inputs)
         filesystem, path = resolve(os.fspath(target))
+        output: contextlib.AbstractContextManager[BinaryIO]
         if filesystem is not None:
             output = _remote_output(filesystem, path)
         else:

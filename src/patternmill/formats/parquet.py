@@ -6,12 +6,13 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from patternmill.data.arrays import single
+from patternmill.data.arrays import single, to_arrow
 from patternmill.errors import InputError
-from patternmill.formats.columns import map_leaves
+from patternmill.formats.columns import entries_in_use, map_leaves
 from patternmill.formats.files import File
 from patternmill.formats.source import BATCH_BYTES, Piece, Source, even_ranges, locating
 
@@ -97,7 +98,8 @@ def write_parquet(parts: Iterator[pa.Table], sink: Any, footer: Callable[[], Map
 
 def _compacted(values: pa.Array) -> pa.Array:
     """Each row group stores its dictionary whole, so leave out the labels that it does not use."""
-    if not pa.types.is_dictionary(values.type) or len(values.dictionary) * 50 < len(values):
+    if not pa.types.is_dictionary(values.type):
         return values
-    used = values.indices.dictionary_encode()
-    return pa.DictionaryArray.from_arrays(used.indices, values.dictionary.take(used.dictionary), safe=False)
+    used = entries_in_use(values)
+    indices = to_arrow(np.cumsum(used) - 1).cast(values.type.index_type, safe=False).take(values.indices)
+    return pa.DictionaryArray.from_arrays(indices, values.dictionary.filter(to_arrow(used)), safe=False)

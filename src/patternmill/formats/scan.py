@@ -1,6 +1,7 @@
 """Scans: a source and the way to clean it, which an engine reads split by split."""
 
 import functools
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -65,7 +66,7 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Scan:
+class Scan(ABC):
     """`settle` works out the layout: at once, or for a path that only Spark reads, once Spark has it."""
 
     source: Source
@@ -132,6 +133,10 @@ class Scan:
         """About `n` splits, in file order."""
         pieces = self.source.pieces(n, [name for name in self.layout.columns if name != POSITION])
         return [Split(piece, self.layout, number) for number, piece in enumerate(pieces)]
+
+    @abstractmethod
+    def read(self, work: Work | None = None) -> Baskets | Sequences:
+        """Load the data into memory."""
 
     def report(self, labels: Labels, tally: Mapping[str, int]) -> Origin:
         """Give the notices about what was read."""

@@ -15,6 +15,7 @@ from patternmill.formats.columns import (
     change_some,
     concatenate,
     decoded,
+    entries_in_use,
     is_list,
     is_number,
     join_lists,
@@ -165,6 +166,10 @@ class JsonLines:
         return ["[", join_lists(list_array(offsets, inner), ","), "]"]
 
 
+def _leaves(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return _leaves(unpack(single(column))[1]) if is_list(column.type) else single(column)
+
+
 class Spmf:
     """Items are their labels if those are whole numbers from 0. Otherwise `@ITEM` lines number them."""
 
@@ -172,16 +177,20 @@ class Spmf:
         self._number = Remembered(self._numbered)
 
     def header(self, first: pa.Table) -> str:
-        labels = single(first.column(0))
-        while is_list(labels.type):
-            labels = labels.values
-        if not pa.types.is_dictionary(labels.type) or "count" not in first.column_names:
+        items = _leaves(first.column(0))
+        if not pa.types.is_dictionary(items.type) or "count" not in first.column_names:
             raise OutputError("Only patterns and rules can be written as SPMF text.")
-        if self._are_numbers(labels.dictionary):
-            return ""
-        names = pc.replace_substring_regex(_as_text(labels.dictionary), r"\p{Cc}", " ")
-        named = concatenate("@ITEM=", self._numbered(labels.dictionary), "=", names, "\n")
-        return f"@CONVERTED_FROM_TEXT\n{as_bytes(named).to_pybytes().decode()}"
+        return "" if self._are_numbers(items.dictionary) else "@CONVERTED_FROM_TEXT\n"
+
+    def _names(self, part: pa.Table) -> pa.LargeStringArray:
+        """Only the items of these rows are named: the data's other labels may be private."""
+        sides = [_leaves(column) for column in part.columns if is_list(column.type)]
+        labels = sides[0].dictionary
+        ids = np.flatnonzero(
+            [] if self._are_numbers(labels) else np.any(list(map(entries_in_use, sides)), axis=0)
+        )
+        names = pc.replace_substring_regex(_as_text(labels.take(to_arrow(ids))), r"\p{Cc}", " ")
+        return concatenate("@ITEM=", to_arrow(ids + 1), "=", names, "\n")
 
     def lines(self, part: pa.Table) -> pa.LargeStringArray:
         pieces: list[str | pa.Array] = []
@@ -190,7 +199,7 @@ class Spmf:
                 pieces += [" ==> " if pieces else "", *self._side(map_leaves(column, self._number))]
             elif name in _SPMF_TAGS:
                 pieces += [f" #{_SPMF_TAGS[name]}: ", _numbers(column)]
-        return concatenate(*pieces, "\n")
+        return pa.concat_arrays([self._names(part), concatenate(*pieces, "\n")])
 
     @staticmethod
     def _side(lists: pa.Array) -> list[str | pa.Array]:

@@ -59,7 +59,7 @@ class Rows:
     def columns(self, places: Array) -> list[pa.Array]:
         """The cells at these places of each row. A row that is too short has an empty one."""
         wanted = places.astype(np.int32)[:, None]
-        cells = self._firsts + wanted
+        cells: Ids = self._firsts + wanted
         if self.widths.min(initial=0) <= wanted.max():
             cells[self.widths <= wanted] = _NO_CELL
         if len(places) <= _FEW_COLUMNS:
@@ -72,7 +72,8 @@ class Rows:
         counts = np.maximum(self.widths[:most_rows] - start, 0)
         offsets = offsets_of(counts)
         cells = np.repeat((self._firsts[:most_rows] + start - offsets[:-1]).astype(np.int32), counts)
-        return list_array(offsets, self._cells(cells + np.arange(len(cells), dtype=np.int32)))
+        cells += np.arange(len(cells), dtype=np.int32)
+        return list_array(offsets, self._cells(cells))
 
     def _encoded(self, cells: Ids) -> pa.DictionaryArray:
         spans = Spans(self._bytes, np.empty(len(cells), np.int64), np.empty(len(cells), np.int64))

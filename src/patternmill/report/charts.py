@@ -1,6 +1,7 @@
 """Bars of the commonest items and patterns, and the scatter plot of rules."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def _bars(title: str, note: str, names: list[str], counts: list[int], n: int, ro
     hovers = [f"{literal(name)}<br>{counted(count, rows)}" for name, count in zip(names, counts, strict=True)]
     bars = {"type": "bar", "orientation": "h", "x": counts, "y": places, "marker": {"color": TINT}}
     texts = {"type": "scatter", "mode": "text", "x": [0] * len(names), "y": places, "hoverinfo": "skip"}
-    traces = [
+    traces: list[dict[str, Any]] = [
         bars | {"hovertext": hovers, "hoverinfo": "text"},
         texts | {"text": labels, "textposition": "middle right"},
     ]

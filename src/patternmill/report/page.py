@@ -64,7 +64,7 @@ def _option(name: str, value: Any) -> str:
 
 def _key_figures(data: Baskets | Sequences | None, results: Sequence[Result]) -> dict[str, str]:
     first = results[0]
-    figures = {row_noun(first): f"{first.n:,}", "distinct items": f"{len(first.labels):,}"}
+    figures = {row_noun(first): f"{first.n:,}", "distinct items": f"{first.n_items:,}"}
     if isinstance(data, Baskets):
         figures["items in a basket"] = f"{len(data.rows.values) / max(len(data), 1):,.1f}"
     if isinstance(data, Sequences):

@@ -34,7 +34,7 @@ def rules_from(patterns: SequentialPatterns, query: RuleQuery, data: Any, work: 
 
         store = rules_on_engine(patterns, data, work)
     run = replace(patterns.run, options=patterns.run.options | query.describe())
-    rules = SequentialRules(store, patterns.labels, patterns.n, run, data)
+    rules = SequentialRules(store, patterns.labels, patterns.n, run, data, unlisted=patterns.unlisted)
     return rules.filter(min_confidence=query.min_confidence, min_lift=query.min_lift or 0)
 
 
