@@ -6,6 +6,7 @@ Each sweep varies one factor. Tables go to standard output, and a figure for eac
 import contextlib
 import functools
 import json
+import os
 import time
 from typing import NamedTuple
 
@@ -95,6 +96,7 @@ def on_spark():
     from tests.engines import LOOPBACK
 
     settings = {name: value for name, value in LOOPBACK.items() if "extraJavaOptions" not in name}
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
     engines = {}
 
     def prepare(case):
