@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import logging
 import tempfile
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from benchmarks.harness import (
 RETAIL = {"basket": "InvoiceNo", "item": "StockCode"}
 RETAIL_COUNT, RETAIL_CONFIDENCE = 200, 0.5
 MOST_TIMES_BARE = 2
+
+logging.getLogger("patternmill").setLevel(logging.ERROR)  # or each repeat would give its notices again
 
 SIZES = (1_000, 1_000_000, 10_000_000)
 # A sheet holds about a million rows.
