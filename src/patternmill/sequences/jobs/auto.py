@@ -32,7 +32,10 @@ _BYTES_PER_ITEM = 100  # of a shard, while it is mined
 
 @dataclass(frozen=True, eq=False)
 class _Plan:
-    """The side data. `values` stands for the items of `ranking` in the feed."""
+    """The side data, which leaves out the infrequent items: a vocabulary can hold millions.
+
+    `search.include` holds ranks, and `values` stands for the items of `ranking` in the feed.
+    """
 
     search: Search
     timing: Timing
@@ -40,7 +43,7 @@ class _Plan:
     values: Labels
     branches: list[Branch]
     routes: Routes
-    blank: SequentialPatterns
+    blank: SequentialPatterns | None  # for top_k
     quota: Quota
 
 
@@ -77,7 +80,10 @@ def _mine_shards(
     n_shards = _count_shards(census, ranking, search, census.feed.engine)
     branches = cut_branches(ranking.counts, _BRANCHES_PER_SHARD * n_shards, search.max_length, census.joins)
     routes = Routes.of(branches, len(ranking.ids), min(n_shards, len(branches)), search.kind)
-    plan = _Plan(search, timing, ranking, census.values_of(ranking.ids), branches, routes, blank, quota)
+    search = replace(search, include=ranking.ranks[search.include], exclude=search.exclude[:0])
+    ranking = ranking._replace(ranks=np.arange(len(ranking.ids), dtype=np.int32))
+    values, for_top = census.values_of(ranking.ids), blank if search.top_k else None
+    plan = _Plan(search, timing, ranking, values, branches, routes, for_top, quota)
     by_shard = ByColumn("shard", routes.n_shards)
     done = census.feed.run(
         Job("mine shards", blank.schema, _project, partitioner=by_shard, reduce=_mine, side=plan)
@@ -99,14 +105,14 @@ def _count_shards(census: Census, ranking: Ranking, search: Search, engine: Engi
 def _project(batches: Batches, task: Task) -> Iterator[pa.Table]:
     plan: _Plan = task.side
     for rows in batches:
-        data = ranked_sequences(rows, plan.values).holding_all(plan.ranking.ranks[plan.search.include])
+        data = ranked_sequences(rows, plan.values).holding_all(plan.search.include)
         yield from routed(data, plan.routes, bool(plan.timing))
 
 
 def _mine(batches: Batches, task: Task) -> Iterator[pa.Table | pa.RecordBatch]:
     plan: _Plan = task.side
     miner, branches = _miner_of(batches, task), plan.branches[task.number :: plan.routes.n_shards]
-    if plan.search.top_k is None:
+    if plan.blank is None:
         budget = plan.quota.budget()
         yield from (budget.admit(batch) for branch in branches for batch in miner.batches(branch))
     else:
