@@ -102,8 +102,8 @@ def test_labels_past_their_limit_are_refused():
         vocabulary(pa.Array.from_buffers(pa.large_string(), 1, buffers))
 
 
-def test_offsets_past_31_bits():
-    values = np.zeros(2**31 + 64, np.int32)  # only its end is touched
+def test_offsets_past_31_bits(tmp_path):
+    values = np.asarray(np.memmap(tmp_path / "sparse", np.int32, "w+", shape=2**31 + 64))
     values[-3:] = 7, 8, 9
     rows = Ragged(np.array([0, len(values) - 3, len(values)]), values)
     assert rows.to_arrow()[1].as_py() == rows.take(np.array([1])).values.tolist() == [7, 8, 9]
