@@ -111,8 +111,8 @@ def on_connect(session):
         engine.run(Job("refuse", SUMS, refuse), Numbers(1))
     except pm.InputError as error:
         seen["error"] = str(error)
-    rows = session.createDataFrame([(b, i) for b, items in enumerate(SHOP) for i in items], "b int, i string")
-    rules = pm.mine_rules(pm.scan_baskets(rows, basket="b", item="i"), min_count=2, min_confidence=1)
+    rows = session.createDataFrame([(basket,) for basket in SHOP], "items array<string>")
+    rules = pm.mine_rules(pm.scan_baskets(rows, item="items"), min_count=2, min_confidence=1)
     seen["rules"] = [row[:3] for row in rules.to_spark().collect()]
     return seen
 
