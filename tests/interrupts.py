@@ -13,7 +13,8 @@ def interrupted_once(condition):
     def press():
         while not over.wait(0.02):
             if condition():
-                return signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                return
 
     threading.Thread(target=press, daemon=True).start()
     try:

@@ -42,8 +42,8 @@ def canonical(counts):
 
 
 def sequential_patterns(
-    sequences, min_count=1, *, kind="all", top_k=None, min_length=1, max_length=math.inf, include=(), exclude=(),
-    **timing,
+    sequences, min_count=1, *, kind="all", top_k=None, min_length=1, max_length=math.inf, include=(),
+    exclude=(), **timing,
 ):  # fmt: skip
     """The pairs of pattern and count, in canonical order."""
     sequences = [[(time, items - set(exclude)) for time, items in sequence] for sequence in sequences]

@@ -189,7 +189,7 @@ def _recode(rows: Ragged, new_ids: Ids, spare: Ids, ends: Counts, values: Ids) -
 
 @inline
 def _recode_in_order(rows: Ragged, new_ids: Ids, ends: Counts, values: Ids) -> int:
-    """Take runs of rows in flat loops for as long as they come out whole and rising. Returns how many rows."""
+    """Take runs of rows in flat loops while they come out whole and rising. Returns how many rows."""
     base = rows.offsets[0]
     for first in range(0, len(ends), _ROWS_A_RUN):
         last = min(first + _ROWS_A_RUN, len(ends))
@@ -198,7 +198,7 @@ def _recode_in_order(rows: Ragged, new_ids: Ids, ends: Counts, values: Ids) -> i
         faults, previous = 0, DROPPED
         for position in range(len(old)):
             new_id = new[position] = new_ids[np.uint32(old[position])]
-            faults += np.int64(new_id <= previous) + np.int64(new_id == DROPPED)
+            faults += int(new_id <= previous) + int(new_id == DROPPED)
             previous = new_id
         for row in range(first, last):  # a fall from one row to the next is no fault
             start = rows.offsets[row] - rows.offsets[first]

@@ -28,8 +28,8 @@ class Ranking(NamedTuple):
         """Rank the items that are frequent and not excluded, by rising count."""
         kept = counts >= search.min_count
         kept[search.exclude] = False
-        ids = np.flatnonzero(kept)
-        ids = ids[np.argsort(counts[ids], kind="stable")].astype(np.int32)
+        frequent = np.flatnonzero(kept)
+        ids = frequent[np.argsort(counts[frequent], kind="stable")].astype(np.int32)
         ranks = np.full(len(counts), DROPPED, np.int32)
         ranks[ids] = np.arange(len(ids))
         return cls(ids, ranks)

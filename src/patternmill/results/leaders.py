@@ -69,7 +69,8 @@ class Leaders(Generic[Kind]):
                 self._shed(work)
 
     def _score(self, batch: pa.RecordBatch) -> Counts:
-        return -to_numpy(batch["count"]) << _LENGTH_BITS | self._blank.measure("length", batch)
+        scores: Counts = -to_numpy(batch["count"]) << _LENGTH_BITS | self._blank.measure("length", batch)
+        return scores
 
     def _raise_floor(self) -> None:
         scores = np.concatenate([np.empty(0, np.int64), *self._scores])
