@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 import threading
+import time
 
 import numpy as np
 import psutil
@@ -152,6 +153,9 @@ def test_ctrl_c_stops_an_endless_task_and_leaves_nothing(tmp_path, stage):
     with pytest.raises(KeyboardInterrupt):
         engine.run(job, table, into=PartFiles(tmp_path / "out"))
     assert ended.wait(30)
+    deadline = time.monotonic() + 30  # the task has yet to close its part
+    while spilled_in(tmp_path) and time.monotonic() < deadline:
+        time.sleep(0.02)
     assert not list(tmp_path.iterdir())
     assert not spilled_in(tmp_path)
 

@@ -63,11 +63,11 @@ PHASES = {
 def test_ctrl_c(phase, tmp_path):
     (spills := tmp_path / "spills").mkdir()
     engine = pm.LocalEngine(force_shuffle=True, memory_limit="4GB", temp_dir=spills)
-    before = set(threading.enumerate())
     with interrupted_once(lambda: running(phase)):
         PHASES[phase](engine, tmp_path)
+    # Python takes a thread for dead once Ctrl-C has struck its join, so look at the stacks.
     deadline = time.monotonic() + 60  # a thread may be compiling
-    for thread in set(threading.enumerate()) - before:
-        thread.join(max(deadline - time.monotonic(), 0))
-        assert not thread.is_alive()
+    while any(map(running, (phase, "map_task", "reduce_task"))):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
     assert not list(spills.iterdir())
