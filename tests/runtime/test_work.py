@@ -50,6 +50,22 @@ def test_ctrl_c_ends_a_search_that_would_never_end():
         assert not thread.is_alive()
 
 
+def test_ctrl_c_lets_a_task_clear_up(monkeypatch):
+    monkeypatch.setattr("patternmill.runtime.work._PATIENCE_SECONDS", 60)
+    work, steps = Work(threads=1), []
+
+    def task():
+        steps.append("begun")
+        while not work.stop[0]:
+            time.sleep(0.001)
+        time.sleep(0.01)
+        steps.append("cleared up")
+
+    with interrupted_once(lambda: steps):
+        work.run(task)
+    assert steps == ["begun", "cleared up"]
+
+
 def test_ctrl_c_does_not_wait_for_a_step_that_cannot_be_stopped():
     begun, released = threading.Event(), threading.Event()
     with interrupted_once(begun.is_set):

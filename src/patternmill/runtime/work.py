@@ -87,7 +87,7 @@ class Work:
         failures: list[BaseException] = []
         numbers = iter(range(len(queue)))
 
-        def serve() -> None:
+        def serve(ended: threading.Event) -> None:
             try:
                 for number in numbers:
                     self.check()
@@ -95,28 +95,34 @@ class Work:
             except BaseException as failure:
                 failures.append(failure)
                 self.stop[0] = 1
+            finally:
+                ended.set()
 
-        crew = [threading.Thread(target=serve, daemon=True) for _ in range(min(self.threads, len(queue)))]
         bar = ProgressBar(label if self.progress else None, len(queue) if len(queue) > 1 else None)
-        self._attend(crew, bar, outcomes)
+        self._attend(serve, min(self.threads, len(queue)), bar, outcomes)
         if failures:
             raise next((failure for failure in failures if not isinstance(failure, Stopped)), failures[0])
         self.check()
         return [outcomes[number] for number in range(len(queue))]
 
-    def _attend(self, crew: list[threading.Thread], bar: ProgressBar, done: dict[int, Any]) -> None:
+    def _attend(
+        self, serve: Callable[[threading.Event], None], threads: int, bar: ProgressBar, done: dict[int, Any]
+    ) -> None:
+        # The long wait is on events: if Ctrl-C strikes a join, Python 3.11 takes the thread for dead.
+        endings = [threading.Event() for _ in range(threads)]
+        crew = {threading.Thread(target=serve, args=[ended], daemon=True): ended for ended in endings}
         try:
             for thread in crew:
                 thread.start()
-            for thread in crew:
-                while thread.is_alive():
-                    thread.join(_REFRESH_SECONDS)
+            for thread, ended in crew.items():
+                while not ended.wait(_REFRESH_SECONDS):
                     bar.update(len(done))
+                thread.join()
         except BaseException:
             self.stop[0] = 1
             deadline = time.monotonic() + _PATIENCE_SECONDS
             for thread in filter(threading.Thread.is_alive, crew):
-                thread.join(max(deadline - time.monotonic(), 0))
+                crew[thread].wait(max(deadline - time.monotonic(), 0))
             raise
         finally:
             bar.close()

@@ -65,7 +65,6 @@ def test_ctrl_c(phase, tmp_path):
     engine = pm.LocalEngine(force_shuffle=True, memory_limit="4GB", temp_dir=spills)
     with interrupted_once(lambda: running(phase)):
         PHASES[phase](engine, tmp_path)
-    # Python takes a thread for dead once Ctrl-C has struck its join, so look at the stacks.
     deadline = time.monotonic() + 60  # a thread may be compiling
     while any(map(running, (phase, "map_task", "reduce_task"))):
         assert time.monotonic() < deadline
