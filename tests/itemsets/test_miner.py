@@ -135,3 +135,8 @@ def test_the_order_is_the_same_on_any_number_of_threads(kind):
         pm.mine_itemsets(baskets, min_count=16, kind=kind, threads=threads) for threads in (1, 2, 5)
     )
     assert all(other == one for other in others)
+
+
+def test_a_keyword_of_the_readers_points_to_them():
+    with pytest.raises(pm.OptionError, match=r"basket is a keyword of read_baskets.*mine_rules"):
+        pm.mine_rules("orders.csv", 0.01, basket="order_id", item="product")

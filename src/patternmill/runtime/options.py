@@ -14,6 +14,7 @@ Returned = TypeVar("Returned")
 
 # Fits a machine word, and means the same as any larger number.
 _BEYOND_ANY_COUNT = 2**62
+_OF_READERS = ("basket", "sequence", "item", "time", "layout")
 
 
 def check_whole(option: str, value: object, least: int = 1) -> int:
@@ -35,6 +36,11 @@ def refuses_unknown_keywords(function: Callable[Parameters, Returned]) -> Callab
 
     @functools.wraps(function)
     def checked(*args: Parameters.args, **keywords: Parameters.kwargs) -> Returned:
+        if "data" in known and (misplaced := [name for name in _OF_READERS if name in keywords]):
+            raise OptionError(
+                f"{misplaced[0]} is a keyword of read_baskets or read_sequences. Read the data with it "
+                f"first, and pass the result to {function.__name__}."
+            )
         check_keywords(keywords, known)
         return function(*args, **keywords)
 
