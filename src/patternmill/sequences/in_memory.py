@@ -11,9 +11,10 @@ from patternmill.data.query import Search
 from patternmill.data.sequences import Sequences
 from patternmill.results.gather import Task, gather_or_advise
 from patternmill.runtime.record import Round, RunRecord
-from patternmill.runtime.work import Work
+from patternmill.runtime.work import Work, interruptibly
 from patternmill.sequences.miner import Miner, descend_to_top
 from patternmill.sequences.result import SequentialPatterns
+from patternmill.sequences.runaways import refuse_sure_runaway
 from patternmill.sequences.timeline import Ranking, Timeline
 from patternmill.sequences.timing import Timing
 
@@ -51,7 +52,11 @@ class InMemory:
         return self._miner(self._search, work).tasks()
 
     def _plan_at(self, min_count: int, work: Work) -> list[Task]:
-        return self._miner(replace(self._search, min_count=min_count), work).tasks()
+        search = replace(self._search, min_count=min_count)
+        if not self._timing:
+            size = len(self._data.events.values)
+            interruptibly(lambda: refuse_sure_runaway(self._data, search, work), size)
+        return self._miner(search, work).tasks()
 
     def _best(self, search: Search, work: Work) -> SequentialPatterns:
         miner = self._miner(search, work)
