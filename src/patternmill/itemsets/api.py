@@ -10,6 +10,7 @@ from patternmill.itemsets.algorithms import Algorithm, Auto, resolve_algorithm
 from patternmill.itemsets.in_memory import blank_itemsets, count_in_memory, mine_in_memory, plan
 from patternmill.itemsets.result import Itemsets
 from patternmill.itemsets.search.state import KINDS
+from patternmill.results.matching import baskets_in_memory
 from patternmill.results.stream import ResultStream
 from patternmill.runtime.options import refuses_unknown_keywords
 from patternmill.runtime.work import Work
@@ -90,7 +91,7 @@ def stream_itemsets(
         Query.of(KINDS, min_support=min_support, **constraints),
         Work(threads, memory_limit, progress),
     )
-    baskets = load_baskets(data, work)
+    baskets = baskets_in_memory(data, work)
     search = query.on(len(baskets), baskets.labels)
     blank = blank_itemsets(baskets, query.describe(search))
     if search.top_k is not None:
@@ -110,13 +111,8 @@ def count_itemsets(
 ) -> int:
     """How many itemsets `mine_itemsets` would give for the same thresholds and constraints."""
     query, work = Query.of(KINDS, min_support=min_support, **constraints), Work(threads, progress=progress)
-    baskets = load_baskets(data, work)
+    baskets = baskets_in_memory(data, work)
     search = query.on(len(baskets), baskets.labels)
     if search.top_k is not None:
         return len(mine_in_memory(baskets, search, work))
     return count_in_memory(baskets, search, work)
-
-
-def load_baskets(data: Any, work: Work) -> Baskets:
-    baskets = as_baskets(data, work)
-    return baskets if isinstance(baskets, Baskets) else baskets.read(work)

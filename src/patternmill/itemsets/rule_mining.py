@@ -13,11 +13,12 @@ from patternmill.data.query import Query
 from patternmill.errors import TooManyPatterns, check_keywords
 from patternmill.formats.baskets import as_baskets
 from patternmill.itemsets.algorithms import Algorithm, Auto, resolve_algorithm
-from patternmill.itemsets.api import answer, load_baskets
+from patternmill.itemsets.api import answer
 from patternmill.itemsets.rule_miner import RuleMiner
 from patternmill.itemsets.search.state import KINDS
 from patternmill.results.base import Result
 from patternmill.results.gather import Task, advice, gather_or_advise
+from patternmill.results.matching import baskets_in_memory
 from patternmill.results.stream import ResultStream
 from patternmill.rules.query import DEFAULT_CONFIDENCE, RuleQuery
 from patternmill.rules.result import Rules
@@ -103,7 +104,7 @@ def stream_rules(
         Query.of(KINDS, min_support=min_support, **constraints),
         Work(threads, memory_limit, progress),
     )
-    miner = RuleMiner(load_baskets(data, work), query, rule_query)
+    miner = RuleMiner(baskets_in_memory(data, work), query, rule_query)
 
     def plan(work: Work) -> Sequence[Task]:
         if query.top_k is not None:
